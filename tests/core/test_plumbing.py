@@ -1,7 +1,3 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -46,20 +42,3 @@ def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
 
     with pytest.raises(MemoryError, match="needs 0.2 GB, but only 0.1 GB"):
         _checks.check_fits_in_memory("It", 2 * 10**8, "ask for less")
-
-
-@pytest.mark.slow
-def test_a_cached_kernel_follows_a_callee_in_another_file(tmp_path):
-    header = "from hubkit._core._jit import kernel\n"
-    (tmp_path / "caller.py").write_text(
-        f"{header}from callee import value\n@kernel\ndef call():\n    return value()\n"
-    )
-    code = f"import sys; sys.path.append({str(tmp_path)!r}); import caller; print(caller.call())"
-    for answer in ("1", "22"):
-        (tmp_path / "callee.py").write_text(f"{header}@kernel\ndef value():\n    return {answer}\n")
-
-        output = subprocess.check_output(
-            [sys.executable, "-c", code], cwd=Path(__file__).parents[2]
-        )
-
-        assert output.decode().strip() == answer

@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors.exact._byte_sums import TILE_ROWS
 from hubkit.neighbors.exact._vectors import (
     I1,
@@ -19,7 +20,6 @@ from hubkit.neighbors.exact._vectors import (
     call,
     constant,
     has_feature,
-    intrinsic,
     load,
     splat,
     store,

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors.exact._vectors import (
     I8,
     I16,
@@ -22,7 +23,6 @@ from hubkit.neighbors.exact._vectors import (
     constant,
     extent,
     has_feature,
-    intrinsic,
     load,
     shuffle,
     splat,

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors._metrics import COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
 from hubkit.neighbors.exact._heap_lists import offer, sort_list
 from hubkit.neighbors.exact._inverted_index import Postings, SparseRows
@@ -27,7 +28,6 @@ from hubkit.neighbors.exact._vectors import (
     as_bits,
     inlined_kernel,
     inner_kernel,
-    intrinsic,
     load,
     lowest_bit,
     outer_kernel,

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from hubkit._core._jit import kernel
+from hubkit._core._jit import intrinsic, kernel
 from hubkit.neighbors._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
 from hubkit.neighbors.exact._vectors import (
     DOUBLES,
@@ -25,7 +25,6 @@ from hubkit.neighbors.exact._vectors import (
     call,
     constant,
     extent,
-    intrinsic,
     load,
     shuffle,
     splat,

@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors.exact._vectors import (
     I16,
     I32,
@@ -26,7 +27,6 @@ from hubkit.neighbors.exact._vectors import (
     aligned_empty,
     call,
     has_feature,
-    intrinsic,
     load,
     round_up,
     splat,

@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors._metrics import COSINE, EUCLIDEAN
 from hubkit.neighbors.exact._heap_lists import offer, sort_list
 from hubkit.neighbors.exact._pairs import cosine_from_dots, dot, squared_euclidean
@@ -17,7 +18,6 @@ from hubkit.neighbors.exact._shortlists import Shortlists, nominate, prune
 from hubkit.neighbors.exact._vectors import (
     as_bits,
     inner_kernel,
-    intrinsic,
     load,
     lowest_bit,
     outer_kernel,

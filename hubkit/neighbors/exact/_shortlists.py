@@ -11,6 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors.exact._vectors import (
     I64,
     LANES,
@@ -19,7 +20,6 @@ from hubkit.neighbors.exact._vectors import (
     extent,
     inlined_kernel,
     inner_kernel,
-    intrinsic,
     larger,
     load,
     round_up,

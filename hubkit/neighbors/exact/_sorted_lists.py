@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit.neighbors.exact._vectors import (
     I64,
     LANES,
@@ -17,7 +18,6 @@ from hubkit.neighbors.exact._vectors import (
     aligned_empty,
     as_bits,
     extent,
-    intrinsic,
     larger,
     load,
     round_up,

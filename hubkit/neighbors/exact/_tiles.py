@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit._core._threads import blocks
 from hubkit.neighbors._metrics import CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Metric
 from hubkit.neighbors.exact._pairs import absolute_difference, fold_lanes, squared_difference
@@ -27,7 +28,6 @@ from hubkit.neighbors.exact._vectors import (
     call,
     constant,
     extent,
-    intrinsic,
     larger,
     load,
     smaller,

@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
+from hubkit._core._jit import intrinsic
 from hubkit._core._threads import blocks, run_tasks
 from hubkit.neighbors._metrics import Metric
 from hubkit.neighbors.exact._dense_job import Job
@@ -30,7 +31,6 @@ from hubkit.neighbors.exact._vectors import (
     constant,
     get_lane,
     get_lanes,
-    intrinsic,
     lowest_bit,
     outer_kernel,
     padded,

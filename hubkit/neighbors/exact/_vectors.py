@@ -10,19 +10,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 from numpy.typing import DTypeLike, NDArray
 
-from hubkit._core._jit import kernel
+from hubkit._core._jit import intrinsic, kernel
 
 LANES = 8
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
-# Numba's stubs would have callers pass the typing context.
-intrinsic: Any = extending.intrinsic
 # For kernels that allocate nothing: counting references to arrays costs more than their work.
 outer_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
 inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
