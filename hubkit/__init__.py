@@ -6,9 +6,9 @@ The public API is the names below and those of `hubkit.plots`. The subpackages a
 import importlib
 from types import ModuleType
 
-from hubkit._core._version import VERSION as __version__
-from hubkit._core._warnings import HubkitWarning
-from hubkit.analysis import Analysis, Audit, analyze, audit, distinct_rows
+from hubkit._core import VERSION as __version__
+from hubkit._core import HubkitWarning
+from hubkit.analysis import Analysis, analyze
 from hubkit.datasets import Dataset, load
 from hubkit.evaluation import (
     BayesianTest,
@@ -35,6 +35,7 @@ from hubkit.learn import (
     NeighborClassifier,
     NHBNNClassifier,
     classifier,
+    predict_file,
 )
 from hubkit.neighbors import (
     DaskExact,
@@ -46,32 +47,31 @@ from hubkit.neighbors import (
     NNDescent,
     neighbor_graph,
 )
+from hubkit.preprocessing import BlockScaler, Centering, FNorm
 from hubkit.reduction import (
     CSLS,
     NICDM,
-    BlockScaler,
-    Centering,
     DisSimLocal,
-    FNorm,
     InvertedSoftmax,
     LocalScaling,
     MutualProximityEmpirical,
     MutualProximityGaussian,
-    NeighborsTransformer,
     Reducer,
     SimCos,
     SimHub,
     reducer,
 )
-from hubkit.report import predict_file
+from hubkit.retrieval import Audit, audit, distinct_rows
+from hubkit.search import NeighborsTransformer
 
 __all__ = [
+    "CSLS",
+    "NICDM",
     "Analysis",
     "AntiHubDetector",
     "Audit",
     "BayesianTest",
     "BlockScaler",
-    "CSLS",
     "Centering",
     "Comparison",
     "DaskExact",
@@ -98,7 +98,6 @@ __all__ = [
     "MutualProximityEmpirical",
     "MutualProximityGaussian",
     "NHBNNClassifier",
-    "NICDM",
     "NNDescent",
     "NeighborClassifier",
     "NeighborGraph",

@@ -1,13 +1,14 @@
 """Matplotlib plots of analyses and comparisons. Each takes an `ax`, draws on it and returns it."""
 
-from hubkit.report._hubness_plots import (
+from hubkit.report.plots import (
+    accuracy_against_k,
     class_to_class,
+    critical_difference,
     good_against_bad,
     occurrence_distribution,
     skewness_against_k,
     weighted_skewness,
 )
-from hubkit.report._score_plots import accuracy_against_k, critical_difference
 
 __all__ = [
     "accuracy_against_k",

@@ -1,1 +1,44 @@
 """Plumbing that every other package may use."""
+
+from hubkit._core._checks import check_choice, check_count, check_fits_in_memory, encode_column
+from hubkit._core._csv import csv_text, for_spreadsheet, write_csv
+from hubkit._core._describe import label, one_line, plain
+from hubkit._core._files import PathLike, atomic_write, check_format_version
+from hubkit._core._hashing import content_hash
+from hubkit._core._jit import intrinsic, kernel
+from hubkit._core._threads import blocks, run_tasks, thread_count
+from hubkit._core._types import Floats, Integers
+from hubkit._core._version import VERSION
+from hubkit._core._warnings import HubkitWarning, warn
+from hubkit._core._words import counted, listed, percent, printable
+
+__all__ = [
+    "VERSION",
+    "Floats",
+    "HubkitWarning",
+    "Integers",
+    "PathLike",
+    "atomic_write",
+    "blocks",
+    "check_choice",
+    "check_count",
+    "check_fits_in_memory",
+    "check_format_version",
+    "content_hash",
+    "counted",
+    "csv_text",
+    "encode_column",
+    "for_spreadsheet",
+    "intrinsic",
+    "kernel",
+    "label",
+    "listed",
+    "one_line",
+    "percent",
+    "plain",
+    "printable",
+    "run_tasks",
+    "thread_count",
+    "warn",
+    "write_csv",
+]

@@ -1,9 +1,20 @@
-"""Analyses of a data set's hubness, and audits of an embedding search."""
+"""Analyses of a data set's hubness."""
 
 from hubkit.analysis._analysis import Analysis
-from hubkit.analysis._analyze import analyze
-from hubkit.analysis._audit import audit
-from hubkit.analysis._audit_result import Audit
-from hubkit.analysis._copies import distinct_rows
+from hubkit.analysis._analyze import DEFAULT_NEIGHBORS, analyze, check_column_order
+from hubkit.analysis._notes import search_notes
+from hubkit.analysis._search import backend_words
+from hubkit.analysis._survey import Survey, survey
+from hubkit.analysis._ties import TieEffects
 
-__all__ = ["Analysis", "Audit", "analyze", "audit", "distinct_rows"]
+__all__ = [
+    "DEFAULT_NEIGHBORS",
+    "Analysis",
+    "Survey",
+    "TieEffects",
+    "analyze",
+    "backend_words",
+    "check_column_order",
+    "search_notes",
+    "survey",
+]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hubkit._core._checks import check_count
-from hubkit._core._display import Displayable
+from hubkit._core import check_count
+from hubkit._displayable import Displayable
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

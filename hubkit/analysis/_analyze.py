@@ -5,18 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core._checks import check_count, encode_column
-from hubkit._core._warnings import warn
+from hubkit._core import check_count, encode_column, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._describe import MAX_TABLED_CLASSES, describe_graph
 from hubkit.analysis._notes import search_notes
 from hubkit.analysis._search import Search
 from hubkit.analysis._ties import TieEffects, has_many_ties, measure_tie_effects, skewness_of
 from hubkit.datasets import Dataset
-from hubkit.hubness._labels import Labels, encode_labels
-from hubkit.neighbors import NeighborGraph
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.neighbors._rows import check_rows
+from hubkit.hubness import Labels, encode_labels
+from hubkit.neighbors import NeighborGraph, check_rows, resolve_metric
 
 DEFAULT_NEIGHBORS = 10
 DEFAULT_METRIC = "manhattan"

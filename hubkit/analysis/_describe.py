@@ -9,12 +9,18 @@ from numpy.typing import NDArray
 
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._suspects import label_doubts
-from hubkit.hubness._chance import RandomLists
-from hubkit.hubness._entropy import neighbor_entropy, reverse_entropy
-from hubkit.hubness._labels import Labels
-from hubkit.hubness._measures import count_measures, hub_count, skewness
-from hubkit.hubness._occurrences import Occurrences
-from hubkit.hubness._weights import entry_weights, obstacle_to_relative_weights
+from hubkit.hubness import (
+    Labels,
+    Occurrences,
+    RandomLists,
+    count_measures,
+    entry_weights,
+    hub_count,
+    neighbor_entropy,
+    obstacle_to_relative_weights,
+    reverse_entropy,
+    skewness,
+)
 from hubkit.neighbors import NeighborGraph
 
 MAX_TABLED_CLASSES = 2000

@@ -6,13 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit.evaluation._describe import label
-from hubkit.hubness._labels import Labels
-from hubkit.neighbors import NeighborGraph
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends import resolve_backend
-from hubkit.reduction._resolve import resolve_reduction
+from hubkit._core import label
+from hubkit.hubness import Labels
+from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows, resolve_backend
+from hubkit.reduction import resolve_reduction
 
 
 def backend_words(backend: Any) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from hubkit._core._warnings import HubkitWarning, warn
+from hubkit._core import HubkitWarning, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._analyze import analyze
-from hubkit.analysis._preparation import Preparation
 from hubkit.datasets import Dataset
-from hubkit.evaluation._problems import named_datasets
+from hubkit.evaluation import named_datasets
+from hubkit.preprocessing import Preparation
 
 
 @dataclass(frozen=True)

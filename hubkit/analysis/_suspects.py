@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.hubness._labels import Labels
+from hubkit.hubness import Labels
 
 
 def label_doubts(indices: NDArray[np.int64], labels: Labels) -> pd.DataFrame:

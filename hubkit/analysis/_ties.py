@@ -5,14 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._checks import check_fits_in_memory
-from hubkit._core._threads import blocks
+from hubkit._core import blocks, check_fits_in_memory
 from hubkit.analysis._search import Search
-from hubkit.hubness._labels import Labels
-from hubkit.hubness._measures import skewness
-from hubkit.neighbors import NeighborGraph
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._rows import Rows
+from hubkit.hubness import Labels, skewness
+from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows
 
 _MANY_LISTS, _MANY_ENTRIES = 0.5, 0.1
 _BLOCK_ENTRIES = 2**21

@@ -3,16 +3,15 @@
 from argparse import Namespace
 from typing import Any
 
-from hubkit.analysis._analyze import DEFAULT_NEIGHBORS
-from hubkit.analysis._survey import survey
+from hubkit._core import write_csv
+from hubkit.analysis import DEFAULT_NEIGHBORS, survey
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._reading import SOURCE_HELP, add_reading, load_all, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.datasets._queries import load_with_queries
-from hubkit.report._data import write_csv
+from hubkit.datasets import load_with_queries
 
 
 def register(commands: Any) -> None:

@@ -4,16 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from hubkit.analysis import audit
-from hubkit.analysis._reranking import WITH_OFFSETS
-from hubkit.analysis._retrieval import VectorFile
+from hubkit._core import write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._reading import add_reading, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.report._data import with_rows, write_csv
+from hubkit.report import with_rows
+from hubkit.retrieval import WITH_OFFSETS, VectorFile, audit
 
 _PASSED_ON = (
     *("query_ids", "truth", "query_labels", "n_neighbors"),

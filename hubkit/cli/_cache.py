@@ -3,9 +3,9 @@
 from argparse import Namespace
 from typing import Any
 
+from hubkit._core import printable
 from hubkit.cli._flags import disk_cache
 from hubkit.cli._parser import add_command
-from hubkit.report._escape import printable
 
 
 def register(commands: Any) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hubkit._core._warnings import warn
+from hubkit._core import listed, warn, write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._parser import add_command
 from hubkit.cli._reading import SOURCE_HELP, add_reading, load_all
@@ -13,13 +13,9 @@ from hubkit.cli._report import add_presentation
 from hubkit.cli._saved import save_run
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.evaluation import compare
-from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
-from hubkit.evaluation._scores import SCORES, check_scoring
-from hubkit.learn._names import METHODS
-from hubkit.report._data import write_csv
-from hubkit.report._statistics import OPTION_NAMES, Options
-from hubkit.report._words import listed
+from hubkit.evaluation import DEFAULT_METHODS, SCORES, check_scoring, compare, default_methods
+from hubkit.learn import METHODS
+from hubkit.report import OPTION_NAMES, Options
 
 _PASSED_ON = ("n_neighbors", "reduction", "label_noise", "noise_on", "random_state", "progress")
 

@@ -11,8 +11,7 @@ from typing import Any
 from numba.core import event
 from tqdm import tqdm
 
-from hubkit._core._warnings import HubkitWarning
-from hubkit.report._escape import printable
+from hubkit._core import HubkitWarning, printable
 
 
 def say(message: str) -> None:

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hubkit._core._threads import thread_count
+from hubkit._core import thread_count
 from hubkit.cli import _values
 from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
-from hubkit.evaluation._preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.neighbors import DaskExact, GraphCache
-from hubkit.reduction._resolve import REDUCTION_NAMES
-from hubkit.report._render import FORMATS
+from hubkit.preprocessing import IMPUTATIONS, SCALINGS
+from hubkit.reduction import REDUCTION_NAMES
+from hubkit.report import FORMATS
 
 _CONNECT_SECONDS = 10
 _FILES_WRITTEN = ("--report", "--output", "--predictions", "--points", "--export")

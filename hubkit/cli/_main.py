@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from hubkit._core._version import VERSION
+from hubkit._core import VERSION
 from hubkit.cli import _analyze, _audit, _cache, _compare, _predict, _report
 from hubkit.cli._console import console, say
 from hubkit.cli._parser import Parser, joined_lists

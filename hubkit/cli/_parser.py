@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
-from hubkit.evaluation._scores import SCORES
-from hubkit.learn._names import METHODS
-from hubkit.reduction._resolve import REDUCTION_NAMES
+from hubkit.evaluation import SCORES
+from hubkit.learn import METHODS
+from hubkit.reduction import REDUCTION_NAMES
 
 _LIST_FLAGS: dict[str, Collection[str]] = {
     "--methods": METHODS,

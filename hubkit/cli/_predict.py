@@ -4,19 +4,17 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from hubkit.analysis._words import counted
+from hubkit._core import counted, label
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._reading import add_reading, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs
-from hubkit.datasets._stream import load_for_prediction
-from hubkit.evaluation._describe import label
-from hubkit.learn._names import METHODS, classifier
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.report import _words
-from hubkit.report._predictions import predict_rows
+from hubkit.datasets import load_for_prediction
+from hubkit.learn import METHODS, classifier, predict_rows
+from hubkit.neighbors import resolve_metric
+from hubkit.report import metric_words, recall_text, search_words
 
 
 def register(commands: Any) -> None:
@@ -62,7 +60,7 @@ def run(args: Namespace) -> None:
     facts = [
         f"classified {counted(outcome['n_rows'], 'row')} by {name}",
         f"k = {model.n_neighbors}",
-        _words.metric_words(resolve_metric(args.metric).name, label(args.reduction)),
-        _words.search_words(label(args.backend), _words.recall_text(outcome["recall"])),
+        metric_words(resolve_metric(args.metric).name, label(args.reduction)),
+        search_words(label(args.backend), recall_text(outcome["recall"])),
     ]
     say("; ".join(facts) + ("" if accuracy is None else f"; accuracy {accuracy:.2%}"))

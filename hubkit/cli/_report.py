@@ -5,15 +5,13 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from typing import Any
 
-from hubkit._core._warnings import warn
+from hubkit._core import warn, write_csv
 from hubkit.cli import _flags
 from hubkit.cli._parser import add_command
 from hubkit.cli._saved import load_run
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.evaluation._significance import CORRECTIONS
-from hubkit.report._comparison import ComparisonView
-from hubkit.report._data import write_csv
-from hubkit.report._statistics import OPTION_NAMES
+from hubkit.evaluation import CORRECTIONS
+from hubkit.report import OPTION_NAMES, ComparisonView
 
 
 def register(commands: Any) -> None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hubkit._core._files import PathLike, atomic_write
+from hubkit._core import PathLike, atomic_write
 from hubkit.evaluation import Comparison
 
 

@@ -9,12 +9,10 @@ from typing import Any
 
 from sklearn import model_selection
 
-from hubkit._core._checks import check_choice, check_count
-from hubkit.learn._names import classifier
-from hubkit.neighbors import Minkowski
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.neighbors.backends import BACKENDS, resolve_backend
-from hubkit.reduction._resolve import reducer
+from hubkit._core import check_choice, check_count
+from hubkit.learn import classifier
+from hubkit.neighbors import BACKENDS, Minkowski, resolve_backend, resolve_metric
+from hubkit.reduction import reducer
 
 Spec = tuple[str, dict[str, Any]]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from hubkit._core._files import atomic_write
-from hubkit.report._render import render, render_page
+from hubkit._core import atomic_write
+from hubkit.report import render, render_page
 
 _NAMING_INPUTS = (
     *("sources", "train", "test", "result", "items", "queries", "truth", "ids", "query_ids"),

@@ -2,5 +2,21 @@
 
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._load import load
+from hubkit.datasets._open import format_suffix
+from hubkit.datasets._queries import load_with_queries
+from hubkit.datasets._side_files import read_labels
+from hubkit.datasets._stream import load_for_prediction
+from hubkit.datasets.formats._arrays import as_column, load_npy
+from hubkit.datasets.text._cells import clean
 
-__all__ = ["Dataset", "load"]
+__all__ = [
+    "Dataset",
+    "as_column",
+    "clean",
+    "format_suffix",
+    "load",
+    "load_for_prediction",
+    "load_npy",
+    "load_with_queries",
+    "read_labels",
+]

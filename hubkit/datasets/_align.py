@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core._warnings import warn
-from hubkit.datasets._cells import has_fraction, listing
-from hubkit.datasets._plan import Plan
+from hubkit._core import warn
 from hubkit.datasets._table import Table, widen
+from hubkit.datasets.columns._plan import Plan
+from hubkit.datasets.text._cells import has_fraction, listing
 
 
 def align(test: Table, train: Table, plan: Plan) -> tuple[Table, Plan]:

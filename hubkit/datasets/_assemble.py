@@ -9,20 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core._warnings import warn
+from hubkit._core import warn
 from hubkit.datasets._align import align
-from hubkit.datasets._cells import count, listing, quote
 from hubkit.datasets._dataset import Dataset, Split, describe
-from hubkit.datasets._encode import encode_features, feature_names
 from hubkit.datasets._folds import merge_folds
-from hubkit.datasets._ids import shared_stems
-from hubkit.datasets._label import named_like_labels
 from hubkit.datasets._open import naming
 from hubkit.datasets._options import Options
-from hubkit.datasets._plan import Plan, add_categories, is_file_option, make_plan
 from hubkit.datasets._side_files import read_side_file
 from hubkit.datasets._table import Table, stack_sparse, widen
-from hubkit.datasets._values import (
+from hubkit.datasets.columns._encode import encode_features, feature_names
+from hubkit.datasets.columns._ids import shared_stems
+from hubkit.datasets.columns._label import named_like_labels
+from hubkit.datasets.columns._plan import Plan, add_categories, is_file_option, make_plan
+from hubkit.datasets.columns._values import (
     SUMMARY_NAME,
     as_words,
     check_no_stray_label,
@@ -35,6 +34,7 @@ from hubkit.datasets._values import (
     settle_labels,
     warn_of_new_labels,
 )
+from hubkit.datasets.text._cells import count, listing, quote
 
 
 def assemble(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.datasets._cells import count
+from hubkit.datasets.text._cells import count
 
 Split = tuple[NDArray[np.int64], NDArray[np.int64]]
 

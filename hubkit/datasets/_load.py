@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hubkit._core._files import PathLike
+from hubkit._core import PathLike
 from hubkit.datasets._assemble import assemble
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._folds import fold_files, fold_set_name
-from hubkit.datasets._frames import BUNDLED, read_bundled, read_openml
 from hubkit.datasets._open import naming, plain_name
 from hubkit.datasets._options import Options
-from hubkit.datasets._readers import read_table
 from hubkit.datasets._table import Table
+from hubkit.datasets.formats._frames import BUNDLED, read_bundled, read_openml
+from hubkit.datasets.formats._readers import read_table
 
 _NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|citation|changelog)(\W.*)?|index|makefile|thumbs\.db"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hubkit._core._files import PathLike
+from hubkit._core import PathLike
 
 Column = str | int
 SPACES = " "  # as a separator: any run of spaces and tabs

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core._files import PathLike
+from hubkit._core import PathLike
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._load import load
 from hubkit.datasets._side_files import read_labels

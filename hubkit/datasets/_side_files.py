@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core._files import PathLike
-from hubkit.datasets._arrays import as_column, load_npy
-from hubkit.datasets._cells import NO_VALUE, NUMBER, clean, count, listing, quote, spell
-from hubkit.datasets._label import named_like_labels
+from hubkit._core import PathLike
 from hubkit.datasets._open import format_suffix, guess_encoding, naming, open_text
 from hubkit.datasets._options import Options
-from hubkit.datasets._readers import check_is_file, read_table
 from hubkit.datasets._table import LABEL_NAMES, Table
-from hubkit.datasets._values import check_present, column_values, settle_labels
+from hubkit.datasets.columns._label import named_like_labels
+from hubkit.datasets.columns._values import check_present, column_values, settle_labels
+from hubkit.datasets.formats._arrays import as_column, load_npy
+from hubkit.datasets.formats._readers import check_is_file, read_table
+from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, count, listing, quote, spell
 
 
 def read_labels(

@@ -7,26 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from hubkit._core._checks import check_count
-from hubkit._core._files import PathLike
-from hubkit._core._threads import blocks
+from hubkit._core import PathLike, blocks, check_count
 from hubkit.datasets._align import align
 from hubkit.datasets._assemble import assemble, row_values
 from hubkit.datasets._dataset import Dataset
-from hubkit.datasets._encode import encode_features
 from hubkit.datasets._load import read_source
 from hubkit.datasets._open import naming, plain_name
 from hubkit.datasets._options import Options
-from hubkit.datasets._plan import Plan
-from hubkit.datasets._readers import check_is_file, read_blocks, read_table
 from hubkit.datasets._table import Table
-from hubkit.datasets._values import (
+from hubkit.datasets.columns._encode import encode_features
+from hubkit.datasets.columns._plan import Plan
+from hubkit.datasets.columns._values import (
     check_no_summary_row,
     missing_rows,
     settle,
     settle_labels,
     warn_of_new_labels,
 )
+from hubkit.datasets.formats._readers import check_is_file, read_blocks, read_table
 
 _CHUNK_CELLS = 2**21
 

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit.datasets._cells import (
+from hubkit.datasets.text._cells import (
     clean,
     clean_cells,
     has_fraction,

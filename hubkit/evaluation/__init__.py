@@ -2,15 +2,32 @@
 
 from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
-from hubkit.evaluation._ranking import Ranking
-from hubkit.evaluation._significance import BayesianTest, TTest, bayesian_t_test, corrected_t_test
+from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
+from hubkit.evaluation._problems import named_datasets
+from hubkit.evaluation._scores import SCORES, check_scoring
+from hubkit.evaluation.statistics._ranking import Ranking
+from hubkit.evaluation.statistics._significance import (
+    CORRECTIONS,
+    BayesianTest,
+    TTest,
+    bayesian_t_test,
+    check_level,
+    corrected_t_test,
+)
 
 __all__ = [
+    "CORRECTIONS",
+    "DEFAULT_METHODS",
+    "SCORES",
     "BayesianTest",
     "Comparison",
     "Ranking",
     "TTest",
     "bayesian_t_test",
+    "check_level",
+    "check_scoring",
     "compare",
     "corrected_t_test",
+    "default_methods",
+    "named_datasets",
 ]

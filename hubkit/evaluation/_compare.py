@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from hubkit._core._checks import check_count
-from hubkit._core._threads import thread_count
-from hubkit._core._warnings import warn
+from hubkit._core import check_count, label, thread_count, warn
 from hubkit.datasets import Dataset
 from hubkit.evaluation._comparison import Comparison
-from hubkit.evaluation._describe import label
-from hubkit.evaluation._execute import execute
-from hubkit.evaluation._job import Job
 from hubkit.evaluation._methods import (
     check_n_neighbors,
     default_methods,
@@ -21,16 +16,18 @@ from hubkit.evaluation._methods import (
     name_methods,
     plan_runs,
 )
-from hubkit.evaluation._noise import LabelNoise
-from hubkit.evaluation._preflight import check_job, remarks
-from hubkit.evaluation._preprocessing import IMPUTATIONS, SCALINGS, check_step, preprocessing_steps
 from hubkit.evaluation._problems import make_problem, named_datasets
-from hubkit.evaluation._resume import versions
 from hubkit.evaluation._scores import check_scoring
 from hubkit.evaluation._search import Searches
-from hubkit.evaluation._splits import check_splitter
 from hubkit.evaluation._tables import result_tables
-from hubkit.neighbors._cache import resolve_cache
+from hubkit.evaluation.folds._noise import LabelNoise
+from hubkit.evaluation.folds._splits import check_splitter
+from hubkit.evaluation.running._execute import execute
+from hubkit.evaluation.running._job import Job
+from hubkit.evaluation.running._preflight import check_job, remarks
+from hubkit.evaluation.running._resume import versions
+from hubkit.neighbors import resolve_cache
+from hubkit.preprocessing import IMPUTATIONS, SCALINGS, check_step, preprocessing_steps
 
 
 def compare(

@@ -9,24 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core._checks import check_choice
-from hubkit._core._display import Displayable
-from hubkit._core._files import PathLike, atomic_write
+from hubkit._core import PathLike, atomic_write, check_choice
+from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
-from hubkit.evaluation._ranking import Ranking, rank_methods
-from hubkit.evaluation._significance import (
+from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
+from hubkit.evaluation.statistics._significance import (
     BayesianTest,
     TTest,
     bayesian_t_test,
     check_level,
     corrected_t_test,
 )
-from hubkit.evaluation._summary import (
-    SUMMARY_COLUMNS,
-    FoldScores,
-    RunName,
-    summary_rows,
-)
+from hubkit.evaluation.statistics._summary import SUMMARY_COLUMNS, FoldScores, RunName, summary_rows
 
 
 @dataclass(eq=False, repr=False)

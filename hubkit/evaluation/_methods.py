@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_regressor
 
-from hubkit._core._checks import check_count
-from hubkit.evaluation._describe import NO_EFFECT, label, one_line, plain
+from hubkit._core import check_count, label, one_line, plain
+from hubkit.evaluation._describe import NO_EFFECT
 from hubkit.evaluation._problems import distinct_names
-from hubkit.evaluation._runs import Kind, Run, final_step, run_of
 from hubkit.evaluation._search import KEYWORDS, Search, Searches
-from hubkit.learn._frnn import FRNNClassifier
-from hubkit.learn._names import classifier
-from hubkit.learn._ranges import RangeScaling
-from hubkit.reduction._estimator import SearchEstimator
+from hubkit.evaluation.running._runs import Kind, Run, final_step, run_of
+from hubkit.learn import FRNNClassifier, RangeScaling, classifier
+from hubkit.neighbors import SearchEstimator
 
 DEFAULT_METHODS = (
     *("knn", "dw-knn", "hw-knn", "whw-knn", "h-fnn", "wh-fnn", "hiknn", "whiknn", "frnn-owa"),

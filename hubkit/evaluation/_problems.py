@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from hubkit._core._checks import encode_column
-from hubkit._core._hashing import content_hash
+from hubkit._core import content_hash, encode_column, one_line
 from hubkit.datasets import Dataset, load
-from hubkit.evaluation._describe import one_line
-from hubkit.evaluation._splits import Split, default_splitter, make_splits
-from hubkit.neighbors._rows import with_repeats_summed
+from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
+from hubkit.neighbors import with_repeats_summed
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from hubkit._core._checks import check_choice
-from hubkit._core._jit import kernel
+from hubkit._core import Floats, check_choice, kernel
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
 

@@ -7,11 +7,8 @@ from typing import Any
 from sklearn.base import clone
 
 from hubkit.evaluation._describe import fingerprint
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.neighbors.backends import resolve_backend
-from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._resolve import resolve_reduction
+from hubkit.neighbors import NeighborIndex, resolve_backend, resolve_metric
+from hubkit.reduction import Reducer, resolve_reduction
 
 KEYWORDS = ("metric", "backend", "cache", "n_jobs")
 # A smaller fold is searched again sooner than it is stored, and would crowd out better entries.

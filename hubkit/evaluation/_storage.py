@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hubkit._core._files import PathLike, check_format_version
+from hubkit._core import PathLike, check_format_version
 
 FORMAT = "hubkit-comparison"
 FORMAT_VERSION = 1

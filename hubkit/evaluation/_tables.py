@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.evaluation._describe import plain
-from hubkit.evaluation._job import Job, Outcome
-from hubkit.evaluation._splits import folds_per_repeat
+from hubkit._core import plain
 from hubkit.evaluation._storage import column_of
+from hubkit.evaluation.folds._splits import folds_per_repeat
+from hubkit.evaluation.running._job import Job, Outcome
 
 
 def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core._checks import encode_column
+from hubkit._core import encode_column
 
 
 class Labels(NamedTuple):

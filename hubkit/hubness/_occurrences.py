@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core._checks import check_fits_in_memory
-from hubkit._core._jit import kernel
+from hubkit._core import check_fits_in_memory, kernel
 from hubkit.hubness._labels import Labels, encode_labels
 from hubkit.hubness._weights import OccurrenceWeights, entry_weights
 from hubkit.neighbors import NeighborGraph

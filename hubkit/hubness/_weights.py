@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core._jit import kernel
+from hubkit._core import kernel
 
 if TYPE_CHECKING:
     from hubkit.neighbors import NeighborGraph

@@ -8,14 +8,10 @@ from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 
-from hubkit._core._checks import check_choice, check_count
-from hubkit._core._threads import blocks
-from hubkit._core._warnings import warn
-from hubkit.hubness._occurrences import occurrences
-from hubkit.learn._estimator import Codes, Floats, check_neighbor_count
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import COSINE, resolve_metric
-from hubkit.reduction._estimator import SearchEstimator
+from hubkit._core import Floats, blocks, check_choice, check_count, warn
+from hubkit.hubness import occurrences
+from hubkit.learn._estimator import Codes, check_neighbor_count
+from hubkit.neighbors import COSINE, NeighborIndex, SearchEstimator, resolve_metric
 
 MAX_ITERATIONS = {"k-hubs": 40, "ghpc": 100, "ghpkm": 100}
 # The chance of the deterministic update rises evenly to 1 at this iteration.

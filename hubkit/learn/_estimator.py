@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from hubkit._core._checks import check_count, encode_column
+from hubkit._core import check_count, encode_column
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
 

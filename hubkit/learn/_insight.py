@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._checks import check_choice, check_count
-from hubkit.hubness._occurrences import occurrences
-from hubkit.learn._estimator import Codes, Floats, check_neighbor_count, check_number, share_of
+from hubkit._core import Floats, check_choice, check_count
+from hubkit.hubness import occurrences
+from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
 from hubkit.learn._selection import Selector
-from hubkit.neighbors._index import NeighborIndex
+from hubkit.neighbors import NeighborIndex
 
 CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
     "good": lambda good, bad: good,

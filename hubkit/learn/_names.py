@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from hubkit._core._checks import check_choice
-from hubkit.learn._frnn import FRNNClassifier
-from hubkit.learn._hubness_aware import (
+from hubkit._core import check_choice
+from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
+from hubkit.learn.voting._base import NeighborClassifier
+from hubkit.learn.voting._hubness_aware import (
     HFNNClassifier,
     HIKNNClassifier,
     HWKNNClassifier,
     NHBNNClassifier,
 )
-from hubkit.learn._knn import FuzzyKNNClassifier, KNNClassifier
-from hubkit.learn._voting import NeighborClassifier
+from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
 
 _RELATIVE = {"occurrence_weights": "relative"}
 

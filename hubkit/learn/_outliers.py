@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from hubkit._core._checks import check_choice
-from hubkit.hubness._occurrences import occurrences
-from hubkit.learn._all_pairs import map_distances
-from hubkit.learn._estimator import Codes, Floats, check_neighbor_count, check_number, share_of
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.reduction._estimator import SearchEstimator
+from hubkit._core import Floats, check_choice
+from hubkit.hubness import occurrences
+from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
+from hubkit.learn.fuzzy_rough._all_pairs import map_distances
+from hubkit.neighbors import NeighborIndex, SearchEstimator
 
 # Blends are counted in whole twentieths, so that rounding cannot split a tie.
 STEPS = 20

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
 
-from hubkit.learn._estimator import Codes, Floats, encode_labels
-from hubkit.reduction._estimator import SearchEstimator
+from hubkit._core import Floats
+from hubkit.learn._estimator import Codes, encode_labels
+from hubkit.neighbors import SearchEstimator
 
 
 class Selector(SearchEstimator):

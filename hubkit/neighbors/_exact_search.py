@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core._jit import kernel
-from hubkit._core._threads import blocks
-from hubkit.neighbors._metrics import PRECOMPUTED, Metric
+from hubkit._core import blocks, kernel
 from hubkit.neighbors._rows import Rows, kernel_rows, needs_no_copy, read_only, row_blocks
 from hubkit.neighbors.exact._brute import BruteForce, Lists
 from hubkit.neighbors.exact._choose import choose_searcher
+from hubkit.neighbors.metrics._metrics import PRECOMPUTED, Metric
 
 Tags = NDArray[np.int64]
 

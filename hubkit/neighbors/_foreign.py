@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hubkit._core._checks import check_count
-from hubkit._core._warnings import warn
+from hubkit._core import check_count, warn
 
 _PADDING = 3e38  # faiss pads with the largest float32, others with infinity
 _ROUNDING = 1e-5  # single-precision cosine distances fall this far below zero

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hubkit._core._checks import check_count
-from hubkit._core._files import PathLike
+from hubkit._core import PathLike, check_count
 from hubkit.neighbors import _foreign, _storage
 from hubkit.neighbors._rows import read_only
 

@@ -8,21 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._checks import check_count, check_fits_in_memory, encode_column
-from hubkit._core._hashing import content_hash
-from hubkit._core._threads import thread_count
-from hubkit._core._warnings import warn
-from hubkit.neighbors._cache import Cache, resolve_cache
+from hubkit._core import (
+    check_count,
+    check_fits_in_memory,
+    content_hash,
+    encode_column,
+    thread_count,
+    warn,
+)
 from hubkit.neighbors._exact_search import Job, Tags, drop_last_column, items_left
 from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._metrics import MetricLike, resolve_metric
-from hubkit.neighbors._resume import is_long, search_resumably
 from hubkit.neighbors._rows import Rows, check_rows
 from hubkit.neighbors.backends import check_support, resolve_backend
 from hubkit.neighbors.backends._base import AlreadyOpen, Exact
 from hubkit.neighbors.backends._dask import DaskExact
 from hubkit.neighbors.backends._gate import Found, Gate
+from hubkit.neighbors.cache._memory import Cache, resolve_cache
+from hubkit.neighbors.cache._resume import is_long, search_resumably
 from hubkit.neighbors.exact._measure import candidate_distances
+from hubkit.neighbors.metrics._metrics import MetricLike, resolve_metric
 
 
 class NeighborIndex:

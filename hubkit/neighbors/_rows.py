@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from hubkit._core._threads import blocks
+from hubkit._core import blocks
 from hubkit.datasets import Dataset
 
 Rows = Any  # a 2-D NumPy array, possibly memory-mapped, or a SciPy CSR matrix

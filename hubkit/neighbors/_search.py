@@ -4,7 +4,7 @@ from typing import Any
 
 from hubkit.neighbors._graph import NeighborGraph
 from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import MetricLike
+from hubkit.neighbors.metrics._metrics import MetricLike
 
 
 def neighbor_graph(

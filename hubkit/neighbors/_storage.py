@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._files import PathLike, atomic_write, check_format_version
+from hubkit._core import PathLike, atomic_write, check_format_version
 
 Arrays = dict[str, NDArray[Any]]
 

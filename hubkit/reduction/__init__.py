@@ -1,30 +1,27 @@
-"""Secondary distances that re-rank a graph's candidates, and transformers that go with them."""
+"""Secondary distances that re-rank a graph's candidates."""
 
-from hubkit.reduction._block_scaler import BlockScaler
 from hubkit.reduction._dis_sim_local import DisSimLocal
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._resolve import reducer
+from hubkit.reduction._resolve import REDUCTION_NAMES, reducer, resolve_reduction
 from hubkit.reduction._scaling import CSLS, NICDM, LocalScaling
+from hubkit.reduction._search import SharedSearch
 from hubkit.reduction._shared_neighbors import SimCos, SimHub
-from hubkit.reduction._transformer import NeighborsTransformer
-from hubkit.reduction._vectors import Centering, FNorm
 
 __all__ = [
     "CSLS",
     "NICDM",
-    "BlockScaler",
-    "Centering",
+    "REDUCTION_NAMES",
     "DisSimLocal",
-    "FNorm",
     "InvertedSoftmax",
     "LocalScaling",
     "MutualProximityEmpirical",
     "MutualProximityGaussian",
-    "NeighborsTransformer",
     "Reducer",
+    "SharedSearch",
     "SimCos",
     "SimHub",
     "reducer",
+    "resolve_reduction",
 ]

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core._jit import kernel
-from hubkit._core._threads import blocks, run_tasks, thread_count
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, kernel_rows, needs_no_copy
-from hubkit.neighbors.exact._pairs import dot
+from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
+from hubkit.neighbors import BLOCK_VALUES, Rows, dot, kernel_rows, needs_no_copy
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Floats, Integers, Lists, SharedSearch, frozen
+from hubkit.reduction._search import Lists, SharedSearch, frozen
 
 
 class DisSimLocal(Reducer):

@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from hubkit._core._threads import blocks
-from hubkit.neighbors._metrics import COSINE, INNER_PRODUCT
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, kernel_rows, row_blocks
+from hubkit._core import Floats, blocks
+from hubkit.neighbors import BLOCK_VALUES, COSINE, INNER_PRODUCT, Rows, kernel_rows, row_blocks
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Floats, Lists, SharedSearch
+from hubkit.reduction._search import Lists, SharedSearch
 
 # Up to this many multiplications, pairs are measured singly, which gives equal items equal bits.
 LARGEST_PAIRWISE_JOB = 2**30

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hubkit._core._jit import kernel
-from hubkit.reduction._search import Floats, Integers, frozen
+from hubkit._core import Floats, Integers, kernel
+from hubkit.reduction._search import frozen
 
 # Insertion costs up to this many steps a candidate, so longer lists are sorted.
 _LONGEST_INSERTION = 128

@@ -7,15 +7,16 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hubkit._core._checks import check_count
-from hubkit._core._threads import blocks, run_tasks, thread_count
-from hubkit._core._warnings import warn
-from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.reduction._estimator import SEARCH_DEFAULTS, SearchEstimator
+from hubkit._core import Floats, blocks, check_count, run_tasks, thread_count, warn
+from hubkit.neighbors import (
+    SEARCH_DEFAULTS,
+    NeighborGraph,
+    NeighborIndex,
+    SearchEstimator,
+    resolve_metric,
+)
 from hubkit.reduction._ranking import smallest_first
-from hubkit.reduction._search import Floats, Lists, SharedSearch, recall_of
+from hubkit.reduction._search import Lists, SharedSearch, recall_of
 
 # These change results, so a reducer leaves them None to show that it has made no choice.
 OPEN_KEYWORDS = ("metric", "backend")

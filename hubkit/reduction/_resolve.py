@@ -4,10 +4,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from hubkit.neighbors._metrics import resolve_metric
-from hubkit.neighbors.backends import resolve_backend
+from hubkit.neighbors import SEARCH_DEFAULTS, resolve_backend, resolve_metric
 from hubkit.reduction._dis_sim_local import DisSimLocal
-from hubkit.reduction._estimator import SEARCH_DEFAULTS
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
 from hubkit.reduction._reducer import OPEN_KEYWORDS, Reducer

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hubkit._core._jit import kernel
+from hubkit._core import Floats, Integers, kernel
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Floats, Integers, Lists, SharedSearch, frozen
+from hubkit.reduction._search import Lists, SharedSearch, frozen
 
 
 class _RadiusReducer(Reducer):

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._checks import check_fits_in_memory, encode_column
-from hubkit._core._threads import blocks
-from hubkit.neighbors._exact_search import items_left
-from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import PRECOMPUTED
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
-from hubkit.reduction._estimator import SEARCH_DEFAULTS
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from hubkit._core import Floats, Integers, blocks, check_fits_in_memory, encode_column
+from hubkit.neighbors import (
+    BLOCK_VALUES,
+    PRECOMPUTED,
+    SEARCH_DEFAULTS,
+    NeighborGraph,
+    NeighborIndex,
+    Rows,
+    items_left,
+    read_only,
+)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hubkit._core._checks import encode_column
-from hubkit._core._jit import kernel
-from hubkit._core._warnings import warn
-from hubkit.hubness._entropy import reverse_entropy
+from hubkit._core import Floats, Integers, encode_column, kernel, warn
+from hubkit.hubness import reverse_entropy
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Floats, Integers, Lists, SharedSearch, frozen
+from hubkit.reduction._search import Lists, SharedSearch, frozen
 
 
 class _SharedNeighbors(Reducer):

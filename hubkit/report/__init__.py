@@ -1,5 +1,20 @@
 """Tables, plots and pages. Matplotlib and Jinja are imported only when one is drawn."""
 
-from hubkit.report._predictions import predict_file
+from hubkit.report._render import FORMATS, render, render_page
+from hubkit.report._words import metric_words, recall_text, search_words
+from hubkit.report.formats._data import with_rows
+from hubkit.report.views._comparison import ComparisonView
+from hubkit.report.views._statistics import OPTION_NAMES, Options
 
-__all__ = ["predict_file"]
+__all__ = [
+    "FORMATS",
+    "OPTION_NAMES",
+    "ComparisonView",
+    "Options",
+    "metric_words",
+    "recall_text",
+    "render",
+    "render_page",
+    "search_words",
+    "with_rows",
+]

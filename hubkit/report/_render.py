@@ -4,19 +4,19 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from hubkit._core._checks import check_choice
-from hubkit.analysis import Analysis, Audit
-from hubkit.analysis._survey import Survey
+from hubkit._core import check_choice, csv_text
+from hubkit.analysis import Analysis, Survey
 from hubkit.evaluation import Comparison
-from hubkit.report._analysis import AnalysisView
-from hubkit.report._audit import AuditView
-from hubkit.report._comparison import ComparisonView
-from hubkit.report._data import csv_text, json_text
 from hubkit.report._document import Document
-from hubkit.report._latex import to_latex
-from hubkit.report._markdown import to_markdown
-from hubkit.report._survey import SurveyView
-from hubkit.report._terminal import to_text
+from hubkit.report.formats._data import json_text
+from hubkit.report.formats._latex import to_latex
+from hubkit.report.formats._markdown import to_markdown
+from hubkit.report.formats._terminal import to_text
+from hubkit.report.views._analysis import AnalysisView
+from hubkit.report.views._audit import AuditView
+from hubkit.report.views._comparison import ComparisonView
+from hubkit.report.views._survey import SurveyView
+from hubkit.retrieval import Audit
 
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html")
 _VIEWS: dict[type, Any] = {
@@ -51,7 +51,7 @@ def render(result: Any, format: str = "table", command: str = "", /, **options: 
     if format == "table":
         return to_text(view.document("terminal"))
     if format == "html":
-        from hubkit.report._html import to_fragment
+        from hubkit.report.formats._html import to_fragment
 
         return to_fragment(view.document("notebook"))
     return (to_latex if format == "latex" else to_markdown)(view.document("paper"))
@@ -59,7 +59,7 @@ def render(result: Any, format: str = "table", command: str = "", /, **options: 
 
 def render_page(result: Any, command: str = "", /, **options: Any) -> str:
     """Return one self-contained HTML page."""
-    from hubkit.report._html import to_page
+    from hubkit.report.formats._html import to_page
 
     return to_page(_view(result, command, options).document("page"))
 

@@ -7,10 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from hubkit.analysis._words import percent
+from hubkit._core import percent
 from hubkit.report._document import Number, Passage
-
-_MOST_LISTED = 6
 
 
 def number(value: Any, digits: int = 2, *, signed: bool = False, **marks: Any) -> Number:
@@ -36,14 +34,6 @@ def pvalue(value: float) -> Number:
 
 def p_equals(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
-
-
-def listed(names: Iterable[Any]) -> str:
-    """Join names as a sentence would, and stop at a few."""
-    words = [str(name) for name in names]
-    if len(words) > _MOST_LISTED + 1:
-        words[_MOST_LISTED:] = [f"{len(words) - _MOST_LISTED} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def k_range(values: Iterable[int]) -> str:

@@ -8,10 +8,10 @@ from scipy import sparse, stats
 from sklearn.datasets import dump_svmlight_file
 
 import hubkit as hk
-from hubkit.analysis._relevance import Relevance
-from hubkit.analysis._severity import assess
-from hubkit.analysis._trials import Parts, Trials
 from hubkit.neighbors._index import NeighborIndex
+from hubkit.retrieval._relevance import Relevance
+from hubkit.retrieval._severity import assess
+from hubkit.retrieval._trials import Parts, Trials
 from tests.analysis import naive
 
 pytestmark = pytest.mark.filterwarnings("error::hubkit.HubkitWarning")

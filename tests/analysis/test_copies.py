@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.analysis._copies import first_copies
+from hubkit.retrieval._copies import first_copies
 
 
 @pytest.mark.parametrize("n_features", [1, 3, 40])

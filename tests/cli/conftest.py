@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hubkit.cli import main
-from hubkit.datasets._delimited import EXACT_FLOATS
+from hubkit.cli._main import main
+from hubkit.datasets.formats._delimited import EXACT_FLOATS
 
 
 @dataclass

@@ -7,10 +7,10 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import hubkit as hk
-from hubkit.evaluation._fold import Fold, Source
-from hubkit.evaluation._rescaled import RescaledGraph, can_rescale
 from hubkit.evaluation._search import Search
-from hubkit.evaluation._splits import make_splits
+from hubkit.evaluation.folds._fold import Fold, Source
+from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
+from hubkit.evaluation.folds._splits import make_splits
 
 N_ROWS, K = 240, 6
 FOLDS = KFold(3, shuffle=True, random_state=0)

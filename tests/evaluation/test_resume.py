@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import hubkit as hk
 from hubkit.evaluation._describe import fingerprint
-from hubkit.evaluation._job import Job
+from hubkit.evaluation.running._job import Job
 from tests.evaluation.naive import smooth_data
 from tests.evaluation.test_shortcut import Tempered
 

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import hubkit as hk
-from hubkit.evaluation._ranking import rank_methods
-from hubkit.evaluation._significance import adjust_pvalues
+from hubkit.evaluation.statistics._ranking import rank_methods
+from hubkit.evaluation.statistics._significance import adjust_pvalues
 from tests.evaluation import naive
 
 

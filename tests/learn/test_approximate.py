@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hubkit as hk
-from hubkit.learn._frnn import fold_predictions
+from hubkit.learn.fuzzy_rough._frnn import fold_predictions
 from tests.learn.samples import sample
 
 

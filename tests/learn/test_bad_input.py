@@ -135,7 +135,7 @@ def test_masked_values_and_a_missing_label_in_a_tuple_are_refused():
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("value", [1e100, -1e149])
 def test_a_query_that_scaling_overflows_is_named_by_its_own_row(convert, value, monkeypatch):
-    monkeypatch.setattr("hubkit.learn._ranges.BATCH_ENTRIES", 135)
+    monkeypatch.setattr("hubkit.learn.fuzzy_rough._ranges.BATCH_ENTRIES", 135)
     model = hk.FRNNClassifier().fit(convert(X * 1e-170), Y)
     queries = X * 1e-170
     queries[7, 1] = value

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.learn import _ranges
-from hubkit.learn._frnn import fold_predictions
+from hubkit.learn.fuzzy_rough import _ranges
+from hubkit.learn.fuzzy_rough._frnn import fold_predictions
 from hubkit.neighbors._index import NeighborIndex
 from tests.learn import naive
 from tests.learn.samples import as_lists, sample

@@ -102,7 +102,7 @@ def test_a_memory_mapped_file_is_not_copied(name, tmp_path):
 
 
 def test_many_small_classes_need_no_table_of_all_pairs(monkeypatch):
-    monkeypatch.setattr("hubkit.learn._ranges.BATCH_ENTRIES", 2**17)
+    monkeypatch.setattr("hubkit.learn.fuzzy_rough._ranges.BATCH_ENTRIES", 2**17)
     X = np.random.default_rng(0).random((2000, 2))
     model = hk.FRNNClassifier(100, cache=False).fit(X, np.arange(2000) % 20)
     model.predict(X[:100])

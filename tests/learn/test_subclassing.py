@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.utils.estimator_checks import check_estimator
 
 import hubkit as hk
-from hubkit.learn._voting import votes_on_graphs
+from hubkit.learn.voting._base import votes_on_graphs
 from tests.learn import naive
 from tests.learn.samples import as_lists, sample
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hubkit as hk
 from hubkit.learn._names import METHODS
-from hubkit.learn._tables import bad_hubness_votes
-from hubkit.learn._voting import fold_probabilities
+from hubkit.learn.voting._base import fold_probabilities
+from hubkit.learn.voting._tables import bad_hubness_votes
 from hubkit.neighbors._index import NeighborIndex
 from tests.learn import naive
 from tests.learn.samples import as_lists, sample

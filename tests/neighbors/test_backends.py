@@ -11,9 +11,9 @@ from scipy import sparse
 
 import hubkit as hk
 from hubkit.neighbors._index import NeighborIndex
-from hubkit.neighbors._metrics import resolve_metric
 from hubkit.neighbors.backends import _faiss
 from hubkit.neighbors.backends._single_precision import SinglePrecision
+from hubkit.neighbors.metrics._metrics import resolve_metric
 from tests.neighbors.naive import all_distances, assert_same_graph
 
 WEAK = {"M": 3, "ef_construction": 6, "ef": 1}

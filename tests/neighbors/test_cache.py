@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 import hubkit as hk
-from hubkit.neighbors import _cache, _disk_cache, _resume
 from hubkit.neighbors.backends import _base
+from hubkit.neighbors.cache import _disk as _disk_cache
+from hubkit.neighbors.cache import _memory as _cache
+from hubkit.neighbors.cache import _resume
 from tests.neighbors.naive import assert_same_graph
 
 ROOT = Path(__file__).parents[2]

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.base import clone
 
 import hubkit as hk
-from hubkit.learn import _ranges
-from hubkit.neighbors import _resume
+from hubkit.learn.fuzzy_rough import _ranges
 from hubkit.neighbors.backends import _dask
+from hubkit.neighbors.cache import _resume
 from tests.neighbors.naive import assert_same_graph
 
 pytestmark = pytest.mark.xdist_group("dask")

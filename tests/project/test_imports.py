@@ -1,68 +1,111 @@
+"""The rules of docs/architecture.md on who may import whom."""
+
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parents[2] / "hubkit"
 ORDER = [
-    "_core",
-    "datasets",
-    "neighbors",
-    "hubness",
-    "reduction",
-    "learn",
-    "evaluation",
-    "analysis",
-    "report",
-    "cli",
+    *("_core", "_displayable", "datasets", "neighbors", "hubness", "preprocessing", "reduction"),
+    *("search", "learn", "evaluation", "analysis", "retrieval", "report", "plots", "cli"),
+    *("_old_pickles", "__main__"),
 ]
 HEAVY = ["matplotlib", "jinja2", "faiss", "hnswlib", "pynndescent", "dask", "distributed"]
+SOURCES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): (
+        path.read_text(encoding="utf-8")
+    )
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imported_packages(source):
-    """Each hubkit package that the source imports, and whether it does so inside a function."""
-    tree = ast.parse(source)
-    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
-    deferred = {node for function in functions for node in ast.walk(function)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "use absolute imports"
-            modules = [f"{node.module}.{alias.name}" for alias in node.names]
-        elif isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
-        else:
-            continue
-        for top, _, rest in (module.partition(".") for module in modules):
-            if top == "hubkit":
-                yield rest.partition(".")[0], node in deferred
+def package_of(module):
+    return module.partition(".")[2].partition(".")[0]
 
 
-def backward_imports(package, source):
-    """A result's display methods may import report when they are called."""
-    allowed = ORDER[: ORDER.index(package) + 1]
+def imports(sources):
+    """Each (importer, module, name) within hubkit, but for a result's late import of report."""
+    for importer, source in sources.items():
+        tree = ast.parse(source)
+        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        late = {node for function in functions for node in ast.walk(function)}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{importer} has a relative import"
+                found = [(node.module, alias.name) for alias in node.names]
+            elif isinstance(node, ast.Import):
+                found = [(alias.name, "") for alias in node.names]
+            else:
+                continue
+            for module, name in found:
+                if f"{module}.{name}" in sources:
+                    module, name = f"{module}.{name}", ""
+                shows_itself = node in late and module == "hubkit.report"
+                is_excused = shows_itself and package_of(importer) != "_core"
+                if module.partition(".")[0] == "hubkit" and not is_excused:
+                    yield importer, module, name
+
+
+def private_imports(sources):
     return [
-        other
-        for other, deferred in imported_packages(source)
-        if other not in allowed and not (other == "report" and deferred)
+        (importer, module)
+        for importer, module, name in imports(sources)
+        if package_of(importer) != package_of(module)
+        and any(part[:1] == "_" for part in [*module.split(".")[2:], name])
     ]
 
 
-def test_the_check_sees_a_backward_import():
-    source = "import hubkit.learn\nfrom hubkit import report\ndef show():\n import hubkit.report"
+def backward_imports(sources):
+    place = {name: position for position, name in enumerate([*ORDER, ""])}
+    return [
+        (importer, module)
+        for importer, module, _ in imports(sources)
+        if place[package_of(module)] > place[package_of(importer)]
+    ]
 
-    assert backward_imports("neighbors", source) == ["learn", "report"]
+
+def import_cycle(sources):
+    sorter = graphlib.TopologicalSorter()
+    for importer, module, _ in imports(sources):
+        sorter.add(importer, module)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
 
 
-def test_a_package_imports_only_from_those_before_it():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(ORDER)
-    offenders = {
-        str(path.relative_to(PACKAGE)): found
-        for package in ORDER
-        for path in (PACKAGE / package).rglob("*.py")
-        if (found := backward_imports(package, path.read_text(encoding="utf-8")))
-    }
+@pytest.mark.parametrize("check", [private_imports, backward_imports, import_cycle])
+def test_the_source_keeps_the_rule(check):
+    assert check(SOURCES) == []
 
-    assert offenders == {}
+
+@pytest.mark.parametrize(
+    ("check", "module", "line"),
+    [
+        (private_imports, "cli._main", "from hubkit.neighbors._graph import NeighborGraph"),
+        (private_imports, "cli._main", "from hubkit.neighbors import _graph"),
+        (private_imports, "cli._main", "import hubkit.neighbors.exact._pairs"),
+        (private_imports, "_displayable", "def f():\n from hubkit.report._render import render"),
+        (backward_imports, "_core._files", "from hubkit.datasets import load"),
+        (backward_imports, "_core._files", "def f():\n from hubkit.report import render"),
+        (backward_imports, "neighbors._graph", "import hubkit"),
+        (backward_imports, "neighbors._graph", "from hubkit import report"),
+        (import_cycle, "neighbors._graph", "from hubkit.neighbors import neighbor_graph"),
+        (import_cycle, "neighbors._graph", "def f():\n from hubkit.neighbors import _index"),
+    ],
+)
+def test_the_check_sees_a_broken_rule(check, module, line):
+    assert check(dict.fromkeys(SOURCES, "") | _with_neighbors(f"hubkit.{module}", line)) != []
+
+
+def _with_neighbors(module, line):
+    neighbors = {name: text for name, text in SOURCES.items() if package_of(name) == "neighbors"}
+    return neighbors | {module: f"{SOURCES[module]}\n{line}"}
 
 
 def test_importing_loads_no_plotting_approximate_or_cluster_library():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hubkit.cli import main
+from hubkit.cli._main import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

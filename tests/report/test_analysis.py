@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hubkit as hk
-from hubkit.datasets._delimited import EXACT_FLOATS
+from hubkit.datasets.formats._delimited import EXACT_FLOATS
 
 # N_2 = (2, 3, 3, 0), of which bad: (1, 3, 1, 0).
 POINTS, LABELS = np.array([[0.0], [1], [3], [7]]), ["A", "B", "A", "A"]

@@ -9,7 +9,7 @@ from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
 import hubkit as hk
-from hubkit.datasets._delimited import EXACT_FLOATS
+from hubkit.datasets.formats._delimited import EXACT_FLOATS
 from tests.report.samples import Page, made_up_comparison
 
 FORMATS = ["table", "csv", "json", "markdown", "latex", "html"]

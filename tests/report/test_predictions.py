@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import hubkit as hk
-from hubkit.datasets._delimited import EXACT_FLOATS
-from hubkit.report import _predictions
+from hubkit.datasets.formats._delimited import EXACT_FLOATS
+from hubkit.learn import _predict_file as _predictions
 
 
 @pytest.fixture

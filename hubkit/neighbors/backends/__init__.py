@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from hubkit.neighbors._metrics import Metric
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import ApproximateBackend, Exact
 from hubkit.neighbors.backends._faiss import FaissHNSW
 from hubkit.neighbors.backends._hnswlib import Hnswlib
 from hubkit.neighbors.backends._nndescent import NNDescent
+from hubkit.neighbors.metrics._metrics import Metric
 
 Backend = Exact | ApproximateBackend
 

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hubkit._core._checks import check_count
-from hubkit._core._version import VERSION
+from hubkit._core import VERSION, check_count
 from hubkit.neighbors._exact_search import Tags, search_exactly
-from hubkit.neighbors._metrics import Metric
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.exact._brute import Lists
+from hubkit.neighbors.metrics._metrics import Metric
 
 Search = Callable[[Rows, int, Tags], Lists]
 

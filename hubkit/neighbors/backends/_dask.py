@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core._threads import blocks
+from hubkit._core import blocks
 from hubkit.neighbors._exact_search import Tags, empty_lists, merge_lists, search_exactly
-from hubkit.neighbors._metrics import PRECOMPUTED, Metric
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import Exact, Search
 from hubkit.neighbors.exact._brute import Lists
+from hubkit.neighbors.metrics._metrics import PRECOMPUTED, Metric
 
 SHARD_BYTES = 2**28
 BLOCK_BYTES = 2**23  # queries travel inside their task, and Dask warns about larger ones

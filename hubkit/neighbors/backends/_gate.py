@@ -12,9 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._hashing import content_hash
-from hubkit._core._jit import kernel
-from hubkit._core._threads import blocks
+from hubkit._core import blocks, content_hash, kernel
 from hubkit.neighbors._exact_search import (
     NO_ITEM,
     Job,
@@ -23,7 +21,6 @@ from hubkit.neighbors._exact_search import (
     items_left,
     search_exactly,
 )
-from hubkit.neighbors._metrics import Metric
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
 from hubkit.neighbors.backends._base import ApproximateBackend
 from hubkit.neighbors.backends._nndescent import NNDescentIndex
@@ -31,6 +28,7 @@ from hubkit.neighbors.backends._recall import RecallSample
 from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
 from hubkit.neighbors.exact._brute import Lists
 from hubkit.neighbors.exact._measure import candidate_distances
+from hubkit.neighbors.metrics._metrics import Metric
 
 MOST_EFFORT = 5
 FEWEST_INDEXED = 64

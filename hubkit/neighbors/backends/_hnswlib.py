@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._threads import blocks
+from hubkit._core import blocks
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import HNSWBackend, LibraryIndex
 

@@ -5,12 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._hashing import content_hash
-from hubkit._core._jit import kernel
-from hubkit._core._warnings import warn
+from hubkit._core import content_hash, kernel, warn
 from hubkit.neighbors._exact_search import Job, search_exactly
-from hubkit.neighbors._metrics import Metric
 from hubkit.neighbors._rows import Rows
+from hubkit.neighbors.metrics._metrics import Metric
 
 # A row's recall deviates by at most 0.5, and in practice under 0.3: the mean is within 0.02.
 RECALL_SAMPLE = 2500

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from hubkit.neighbors._metrics import COSINE, INNER_PRODUCT, Metric
 from hubkit.neighbors._rows import Rows, kernel_rows, row_blocks
+from hubkit.neighbors.metrics._metrics import COSINE, INNER_PRODUCT, Metric
 
 _SAMPLE_ROWS = 1000
 _LARGEST = 1e15  # squares of it still add up within float32

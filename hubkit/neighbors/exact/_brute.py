@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core._jit import kernel
-from hubkit._core._threads import blocks, run_tasks
-from hubkit.neighbors._metrics import EXTERNAL, MINKOWSKI, PRECOMPUTED, Metric
+from hubkit._core import blocks, kernel, run_tasks
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only, row_blocks
 from hubkit.neighbors.exact._measure import candidate_distances
+from hubkit.neighbors.metrics._metrics import EXTERNAL, MINKOWSKI, PRECOMPUTED, Metric
 
 Lists = tuple[NDArray[np.int64], NDArray[np.float64]]
 

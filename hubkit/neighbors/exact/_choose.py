@@ -6,7 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit.neighbors._metrics import (
+from hubkit.neighbors._rows import Rows
+from hubkit.neighbors.exact._brute import BruteForce, Lists
+from hubkit.neighbors.exact._dense_search import DenseSearch
+from hubkit.neighbors.exact.inverted._search import InvertedSearch
+from hubkit.neighbors.exact.products._search import ProductSearch
+from hubkit.neighbors.metrics._metrics import (
     CHEBYSHEV,
     COSINE,
     EUCLIDEAN,
@@ -15,11 +20,6 @@ from hubkit.neighbors._metrics import (
     MINKOWSKI,
     Metric,
 )
-from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.exact._brute import BruteForce, Lists
-from hubkit.neighbors.exact._dense_search import DenseSearch
-from hubkit.neighbors.exact._inverted_search import InvertedSearch
-from hubkit.neighbors.exact._product_search import ProductSearch
 
 
 class Searcher(Protocol):

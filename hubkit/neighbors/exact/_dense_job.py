@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._threads import blocks
+from hubkit._core import blocks
 from hubkit.neighbors.exact._vectors import round_up
 
 SMALL_TASK = 32  # queries; fewer are not worth waking a thread for

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit.neighbors._metrics import MANHATTAN, Metric
 from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, Lists, refuse_overflow
-from hubkit.neighbors.exact._byte_screen import WIDEST, Screen
 from hubkit.neighbors.exact._dense_job import Job
 from hubkit.neighbors.exact._sweep import sweep
-from hubkit.neighbors.exact._tree import Tree
+from hubkit.neighbors.exact.bytes._screen import WIDEST, Screen
+from hubkit.neighbors.exact.tree._search import Tree
+from hubkit.neighbors.metrics._metrics import MANHATTAN, Metric
 
 FEW_FEATURES = 16  # up to here a tree is tried first
 FEW_QUERIES = 16  # are swept sooner than the items are encoded

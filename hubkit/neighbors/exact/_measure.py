@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core._threads import blocks, run_tasks
-from hubkit.neighbors._metrics import EXTERNAL, PRECOMPUTED, Metric
+from hubkit._core import blocks, run_tasks
 from hubkit.neighbors._rows import (
     BLOCK_VALUES,
     Rows,
@@ -16,6 +15,7 @@ from hubkit.neighbors._rows import (
 )
 from hubkit.neighbors.exact._pairs import measure_candidates
 from hubkit.neighbors.exact._sparse_pairs import measure_sparse_candidates
+from hubkit.neighbors.metrics._metrics import EXTERNAL, PRECOMPUTED, Metric
 
 
 def candidate_distances(

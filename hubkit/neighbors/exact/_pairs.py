@@ -13,8 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from hubkit._core._jit import intrinsic, kernel
-from hubkit.neighbors._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+from hubkit._core import intrinsic, kernel
 from hubkit.neighbors.exact._vectors import (
     DOUBLES,
     I32,
@@ -30,6 +29,7 @@ from hubkit.neighbors.exact._vectors import (
     splat,
     unpack,
 )
+from hubkit.neighbors.metrics._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
 
 Term = Callable[[Any, Any, Any], Any]
 

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from hubkit._core._jit import intrinsic
+from hubkit._core import intrinsic
 from hubkit.neighbors.exact._vectors import (
     I64,
     LANES,

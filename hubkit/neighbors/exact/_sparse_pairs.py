@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._jit import kernel
-from hubkit.neighbors._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+from hubkit._core import kernel
 from hubkit.neighbors.exact._pairs import add_lanes, cosine_from_dots
 from hubkit.neighbors.exact._vectors import LANES, inner_kernel
+from hubkit.neighbors.metrics._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
 
 Csr = tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core._threads import run_tasks
-from hubkit.neighbors._metrics import Metric
+from hubkit._core import run_tasks
 from hubkit.neighbors.exact._dense_job import Job
 from hubkit.neighbors.exact._pairs import minkowski
 from hubkit.neighbors.exact._sorted_lists import offer, open_lists, precedes
@@ -17,6 +16,7 @@ from hubkit.neighbors.exact._vectors import (
     outer_kernel,
     padded,
 )
+from hubkit.neighbors.metrics._metrics import Metric
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples, modulo 1, jump about evenly
 RUN = 16  # items in a row, which stay in the cache while a block of queries passes

@@ -14,9 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from hubkit._core._jit import intrinsic
-from hubkit._core._threads import blocks
-from hubkit.neighbors._metrics import CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Metric
+from hubkit._core import blocks, intrinsic
 from hubkit.neighbors.exact._pairs import absolute_difference, fold_lanes, squared_difference
 from hubkit.neighbors.exact._vectors import (
     DOUBLES,
@@ -34,6 +32,7 @@ from hubkit.neighbors.exact._vectors import (
     splat,
     unpack,
 )
+from hubkit.neighbors.metrics._metrics import CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Metric
 
 # Cubics just below log2(1 + t) and 2**t on [0, 1], highest power first.
 _LOG2 = 0.158249, -0.577131, 1.418880, -1e-6

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 from numpy.typing import DTypeLike, NDArray
 
-from hubkit._core._jit import intrinsic, kernel
+from hubkit._core import intrinsic, kernel
 
 LANES = 8
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core._threads import blocks
+from hubkit._core import blocks
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hubkit.neighbors._metrics import resolve_metric
 from hubkit.neighbors._rows import read_only
-from hubkit.neighbors.exact._byte_screen import Screen
 from hubkit.neighbors.exact._dense_job import Job
 from hubkit.neighbors.exact._sweep import sweep
-from hubkit.neighbors.exact._tree import Tree
+from hubkit.neighbors.exact.bytes._screen import Screen
+from hubkit.neighbors.exact.tree._search import Tree
+from hubkit.neighbors.metrics._metrics import resolve_metric
 
 
 def one_outlier(rng, shape):

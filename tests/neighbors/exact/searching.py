@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hubkit.neighbors._metrics import resolve_metric
 from hubkit.neighbors._rows import read_only
 from hubkit.neighbors.exact._measure import candidate_distances
+from hubkit.neighbors.metrics._metrics import resolve_metric
 
 
 def tags_for(items, queries):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import hubkit as hk
-from hubkit.neighbors._metrics import resolve_metric
 from hubkit.neighbors._rows import read_only
-from hubkit.neighbors.exact import _byte_screen
 from hubkit.neighbors.exact._brute import BruteForce
-from hubkit.neighbors.exact._byte_codes import encode, fit_grid
-from hubkit.neighbors.exact._tree import Tree
+from hubkit.neighbors.exact.bytes import _screen as _byte_screen
+from hubkit.neighbors.exact.bytes._codes import encode, fit_grid
+from hubkit.neighbors.exact.tree._search import Tree
+from hubkit.neighbors.metrics._metrics import resolve_metric
 from tests.neighbors.exact.dense_cases import (
     DEFINITIONS,
     KINDS,

@@ -13,7 +13,8 @@ import pytest
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.neighbors.exact import _byte_screen, _dense_search
+from hubkit.neighbors.exact import _dense_search
+from hubkit.neighbors.exact.bytes import _screen as _byte_screen
 from tests.neighbors.exact.dense_cases import KINDS, make, make_job, naive_lists
 
 

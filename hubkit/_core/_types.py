@@ -1,0 +1,7 @@
+"""Type aliases that the packages share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]

@@ -1,0 +1,34 @@
+"""Counts, shares and lists, worded the same way in every message and report."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_MOST_LISTED = 6
+# Controls, line separators, direction overrides, and what is not Unicode text at all.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + "es" if noun.endswith("s") else noun + "s"
+    return f"{count:,} {noun if count == 1 else plural.replace('querys', 'queries')}"
+
+
+def percent(value: float) -> str:
+    """A share that is shown as 0% or 100% only if it is exactly that."""
+    if 0 < value < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Join names as a sentence would, and stop at a few."""
+    words = [str(name) for name in names]
+    if len(words) > _MOST_LISTED + 1:
+        words[_MOST_LISTED:] = [f"{len(words) - _MOST_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def printable(value: object) -> str:
+    """One line with no escape codes: a control character is spelt out, as in Python source."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))

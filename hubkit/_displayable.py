@@ -1,0 +1,34 @@
+"""What every result can do to show itself. The report package is imported only when called."""
+
+from typing import Any
+
+from hubkit._core import PathLike, atomic_write
+
+
+class Displayable:
+    """A result that prints as tables, shows in Jupyter and writes an HTML page."""
+
+    def render(self, format: str = "table", **options: Any) -> str:
+        """Return the result as `table`, `csv`, `json`, `markdown`, `latex` or `html` text.
+
+        A comparison's `options` are `alpha`, `correction`, `baseline` and `score`, as in its
+        `summary`, and `rope`, `at_k`, `digits`, `details` and `confusion`. An analysis takes
+        `hubs` and `suspects`, the numbers of each to list, and an audit takes `hubs`.
+        """
+        from hubkit.report import render
+
+        return render(self, format, **options)
+
+    def report(self, path: PathLike, **options: Any) -> None:
+        """Write one self-contained HTML page. `options` are those of `render`."""
+        from hubkit.report import render_page
+
+        page = render_page(self, **options)
+        with atomic_write(path) as stream:
+            stream.write(page.encode())
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")

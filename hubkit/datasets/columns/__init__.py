@@ -1,0 +1,1 @@
+"""Which column is the label or an id, and how the others become numbers."""

@@ -1,0 +1,144 @@
+"""NumPy and MATLAB files. Nothing is ever unpickled."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hubkit.datasets._open import decoding, is_compressed, open_seekable
+from hubkit.datasets._options import Options
+from hubkit.datasets._table import LABEL_NAMES, Table
+from hubkit.datasets.formats._frames import table_of_frame
+from hubkit.datasets.text._cells import clean, has_fraction, listing, quote
+
+_FEATURE_KEYS = ("x", "data", "features", "fea", "fts", "embeddings")
+_KEYS = {
+    "y": (*LABEL_NAMES, "labels", "classes", "targets", "gnd"),
+    "ids": ("ids", "id"),
+    "groups": ("groups",),
+}
+
+
+def read_npy(path: Path, options: Options) -> Iterator[Table]:
+    array = load_npy(path)
+    yield table_of_frame(pd.DataFrame(array)) if array.dtype.names else _matrix_table(array)
+
+
+def load_npy(path: Path) -> Any:
+    with open_seekable(path) as stream, decoding("a NumPy array of numbers or text"):
+        np.lib.format.read_magic(stream)  # np.load would take anything else for a pickle
+        stream.seek(0)
+        if is_compressed(path):
+            return np.load(stream, allow_pickle=False)
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+
+
+def read_npz(path: Path, options: Options) -> Iterator[Table]:
+    with open_seekable(path) as stream, decoding("NumPy arrays of numbers or text"):
+        arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
+        if {"format", "shape", "data"} <= set(arrays):
+            stream.seek(0)
+            matrix = sparse.load_npz(stream)
+            arrays = {key: arrays[key] for key in arrays if key.lower() in _KEYS["y"]}
+            arrays["X"] = matrix
+    yield _table_of_arrays(arrays, options)
+
+
+def read_mat(path: Path, options: Options) -> Iterator[Table]:
+    from scipy.io import loadmat
+
+    with open_seekable(path) as stream:
+        if stream.read(10) == b"MATLAB 7.3":
+            raise ValueError("MATLAB 7.3 files cannot be read; save it again with '-v7'.")
+        stream.seek(0)
+        with decoding("a MATLAB file"):
+            variables = loadmat(stream)
+    arrays: dict[str, Any] = {}
+    for key, value in variables.items():
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:  # a struct
+            arrays |= {field: value[field].item() for field in value.dtype.names}
+        elif not key.startswith("__"):
+            arrays[key] = value
+    table = _table_of_arrays(arrays, options)
+    table.numbers = table.numbers.astype(float)  # MATLAB stores doubles in the narrowest type
+    yield table
+
+
+def _matrix_table(array: Any) -> Table:
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"the array has shape {array.shape} and type {array.dtype}; "
+            "save real numbers with a row for each item."
+        )
+    if sparse.issparse(array):
+        if hasattr(array, "check_format"):  # SciPy trusts stored indices
+            array.check_format(full_check=True)
+        array = sparse.csr_matrix(array, dtype=float)
+        array.sum_duplicates()
+    return Table(array, is_matrix=True)
+
+
+def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
+    contents = listing([f"{quote(key)} {np.shape(value)}" for key, value in arrays.items()], 8)
+
+    def find(option: str, wanted: Any, usual: tuple[str, ...]) -> str | None:
+        if wanted is None:
+            return next((key for name in usual for key in arrays if key.lower() == name), None)
+        if wanted not in arrays and option == "features":
+            raise ValueError(f"there is no array {wanted!r}; it has {contents}.")
+        return wanted if wanted in arrays else None
+
+    key = find("features", options.features, _FEATURE_KEYS)
+    if key is None:
+        matrices = [k for k, v in arrays.items() if np.ndim(v) == 2 and min(np.shape(v)) > 1]
+        if len(matrices) != 1:
+            raise ValueError(f"choose the features with features= (--features) from {contents}.")
+        key = matrices[0]
+    table = _matrix_table(arrays[key])
+    table.notes.append(f"features from {quote(key)}")
+    n_rows = table.width if options.transpose else table.n_rows
+    wanted = {"y": options.label, "ids": options.ids, "groups": options.groups}
+    found = {role: find(role, wanted[role], usual) for role, usual in _KEYS.items()}
+    if options.label is None and found["y"] is None:
+        others = [k for k in arrays if k not in (key, "feature_names", *found.values())]
+        others = [k for k in others if np.size(arrays[k]) == n_rows]
+        if len(others) == 1:  # labels repeat, and names do not
+            values = as_column(arrays[others[0]])
+            repeats = len(pd.unique(values.ravel())) < n_rows
+            if repeats and not (values.dtype.kind == "f" and has_fraction(values).any()):
+                found["y"] = others[0]
+            elif values.dtype == object and found["ids"] is None:
+                found["ids"] = others[0]
+    for role, name in found.items():
+        if name is not None:
+            array = arrays[name].T if options.transpose else arrays[name]
+            values = table.beside[role] = as_column(array)
+            table.notes.append(f"{'label' if role == 'y' else role} from {quote(name)}")
+            if values.shape != (n_rows,):
+                hint = "; pass transpose=True (--transpose)" * (values.shape == (table.width,))
+                raise ValueError(
+                    f"{quote(name)} has shape {np.shape(arrays[name])} but {quote(key)} has "
+                    f"{n_rows} rows{hint}."
+                )
+    table.beside_names = {name for name in found.values() if name is not None}
+    if "feature_names" in arrays and np.size(arrays["feature_names"]) == table.width:
+        table.names = [str(name) for name in as_column(arrays["feature_names"])]
+    return table
+
+
+def as_column(array: Any) -> NDArray[Any]:
+    """One value a row, from a row or column vector, a cell array of text or one-hot rows."""
+    values = array.toarray() if sparse.issparse(array) else np.array(array)
+    if values.ndim == 2 and 1 in values.shape:
+        values = values.ravel()
+    elif values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
+        values = values.argmax(axis=1)
+    if values.ndim == 1 and values.dtype.kind in "OSU":
+        cells = [np.ravel(cell)[0] if np.size(cell) == 1 else "" for cell in values]
+        words = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells]
+        return np.array([clean(word) for word in words], object)
+    return values

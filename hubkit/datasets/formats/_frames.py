@@ -1,0 +1,127 @@
+"""Sources whose columns have types: Parquet, OpenML and scikit-learn's bundled sets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hubkit.datasets._open import decoding, open_seekable
+from hubkit.datasets._options import Options
+from hubkit.datasets._table import Table
+from hubkit.datasets.text._cells import clean, quote
+
+BUNDLED = ("iris", "wine", "digits", "breast_cancer")
+_BATCH_CELLS = 2**21
+
+
+def read_parquet(path: Path, options: Options) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    with open_seekable(path) as stream:
+        with decoding("Parquet"):
+            file = ParquetFile(stream)
+            n_rows = max(1000, _BATCH_CELLS // max(256, file.metadata.num_columns))
+            batches = file.iter_batches(n_rows)
+            saved = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        start, names = 1, None
+        while True:
+            with decoding("Parquet"):
+                if (batch := next(batches, None)) is None:
+                    return
+                frame = batch.to_pandas(ignore_metadata=True)
+            table = table_of_frame(frame, keep_categories=False)
+            if names not in (None, table.names):
+                raise ValueError(f"the lists from row {start} on have another length than before.")
+            names = table.names or []
+            table.not_features += [names.index(name) for name in saved if name in names]
+            table.lines, table.line_word = np.arange(start, start + len(frame)), "row"
+            start += len(frame)
+            yield table
+
+
+def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> Table:
+    """A column of equally long lists, as embeddings are stored, becomes that many columns."""
+    names: list[str] = []
+    parts = []
+    table = Table(None, names=names)
+    for key, values in frame.items():
+        name, column = clean(str(key)), len(names)
+        first = next(iter(values.dropna()), None) if values.dtype == object else None
+        if isinstance(first, np.ndarray | list):
+            parts.append(_stack_lists(name, values))
+            names += [f"{name}[{at}]" for at in range(len(first))]
+            table.in_lists += range(column, len(names))
+            continue
+        names.append(name)
+        is_category = isinstance(values.dtype, pd.CategoricalDtype)
+        if is_category and keep_categories:
+            table.declared[column] = [clean(str(value)) for value in values.cat.categories]
+            parts.append(values.cat.codes.replace(-1, np.nan).to_numpy(float))
+        elif values.dtype.kind == "f" or (values.dtype.kind in "iu" and _is_exact(values)):
+            parts.append(values.to_numpy(float, na_value=np.nan))
+        else:
+            strings = values.astype(object).map(_as_text, na_action="ignore")
+            single = Table(np.empty((len(frame), 1)))
+            single.fill([0], strings.to_numpy(object, na_value="")[:, None], verbatim=[0])
+            parts.append(single.numbers)
+            table.text[column] = single.text.get(0, np.empty(0, object))
+            table.worded += [column] * is_category
+    table.numbers = np.column_stack(parts)
+    return table
+
+
+def _as_text(value: Any) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _is_exact(integers: pd.Series) -> bool:
+    return not (integers.abs() > 2**53).any()
+
+
+def _stack_lists(name: str, values: pd.Series) -> Any:
+    try:
+        return np.stack(values.to_list()).astype(float).reshape(len(values), -1)
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"column {quote(name)} holds lists that are not all numbers of one length; remove it."
+        ) from None
+
+
+def read_bundled(name: str) -> Table:
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    names = [str(name) for name in bunch.feature_names]
+    return Table(bunch.data, names=names, is_matrix=True, beside={"y": bunch.target})
+
+
+def read_openml(identifier: str) -> tuple[Table, str]:
+    """Return the data set and its name. scikit-learn downloads it, and keeps it for next time."""
+    from sklearn import datasets
+
+    if not identifier.isdecimal():
+        raise ValueError("give OpenML's number for the data set, as in openml:307.")
+    try:
+        bunch = datasets.fetch_openml(data_id=int(identifier), as_frame="auto")
+    except OSError as error:
+        raise ConnectionError(
+            f"openml:{identifier}: the download failed ({error}); check the number and the "
+            "network, or give the path of its ARFF file."
+        ) from error
+    name = str(getattr(bunch, "details", {}).get("name", f"openml-{identifier}"))
+    target = bunch.target
+    if not isinstance(bunch.data, pd.DataFrame):
+        X = sparse.csr_matrix(bunch.data) if sparse.issparse(bunch.data) else np.asarray(bunch.data)
+        table = Table(X, names=list(getattr(bunch, "feature_names", [])) or None, is_matrix=True)
+        table.beside = {} if target is None else {"y": np.asarray(target)}
+        return table, name
+    targets = pd.DataFrame(target)
+    frame = bunch.data if target is None else pd.concat([bunch.data, targets], axis=1)
+    table = table_of_frame(frame)
+    if target is not None:
+        table.label = table.width - targets.shape[1]
+        table.not_features += range(table.label + 1, table.width)
+    return table, name

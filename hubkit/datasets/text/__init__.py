@@ -1,0 +1,1 @@
+"""The dialect, header and cells of delimited text."""

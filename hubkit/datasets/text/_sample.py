@@ -1,0 +1,189 @@
+"""Whether each of a file's first rows looks like data or like names."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubkit.datasets._table import LABEL_NAMES
+from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, has_fraction, is_missing, to_number
+from hubkit.datasets.text._dialect import Row, usual_width
+
+_CORNER_NAME = re.compile(
+    r"(?i)((gene|probe|feature|sample|entrez)[ _]?)?(id|name|id_ref|symbol)?|index"
+)
+_MAX_COLUMNS = 50  # of a wide table, enough to judge a row by
+
+
+def filled_length(cells: list[str]) -> int:
+    length = len(cells)
+    while length and not clean(cells[length - 1]):
+        length -= 1
+    return length
+
+
+def has_label_name(cells: list[str]) -> bool:
+    """Not y, which is as often a value."""
+    return any(cell.casefold() in LABEL_NAMES[:3] for cell in cells)
+
+
+def _is_far(values: NDArray[np.float64], columns: NDArray[np.float64]) -> bool:
+    """Whether every value lies well outside the range of its column."""
+    low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+    is_outside = np.maximum(low - values, values - high) > 3 * (high - low)
+    return bool(columns.shape[1] >= 3 and (is_outside & (high > low)).all())
+
+
+def _n_counted(cells: list[str]) -> int:
+    """How many cells number the columns: 0, 1, 2, or 1, 2, 3, or 0, 1, 2, 0 after pandas.concat."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
+    counter = list(range(len(numbers)))
+    if numbers == counter or cells[not cells[0] :] == [str(n + 1) for n in counter]:
+        return len(numbers)
+    is_joined = len(numbers) > 3 and numbers in ([*counter[:-1], 0], [0, *counter[:-1]])
+    return len(numbers) - 1 if is_joined else 0
+
+
+class Sample:
+    """The first rows. Their later half, the body, shows what each column holds."""
+
+    def __init__(self, rows: list[Row], decimal: str) -> None:
+        self.decimal = decimal
+        self.lines = [line for line, _ in rows]
+        self.rows = [cells for _, cells in rows]
+        self.padded_width = usual_width(rows)
+        fitting = [cells for cells in self.rows if len(cells) == self.padded_width]
+        self.width = max(filled_length(cells) for cells in fitting)
+        self.columns = list(zip(*fitting[len(fitting) // 2 :], strict=True))[: self.width]
+        kinds = [self._kind(cells) for cells in self.columns]
+        self.numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
+        self.textual = [j for j, kind in enumerate(kinds) if kind == "words"]
+        self.n_used = len(self.numeric) + len(self.textual)
+
+    def _kind(self, cells: tuple[str, ...]) -> str:
+        if all(map(NUMBER[self.decimal].fullmatch, cells[-3:])):
+            return "numbers"
+        present = [word for word in map(clean, cells) if not is_missing(word)]
+        if not present:
+            return "words" if any(map(clean, cells)) else "empty"
+        return "numbers" if 2 * sum(map(self.is_number, present)) > len(present) else "words"
+
+    def is_number(self, word: str) -> bool:
+        return not np.isnan(self._number(word))
+
+    def _number(self, word: str) -> float:
+        return to_number(word, self.decimal, thousands=True)
+
+    def cell(self, at: int, column: int) -> str:
+        return clean(self.rows[at][column]) if column < len(self.rows[at]) else ""
+
+    def cells(self, at: int) -> list[str]:
+        return [self.cell(at, column) for column in range(self.width)]
+
+    def n_recurring(self, at: int) -> int:
+        """How many of a row's words a later row has in the same place: labels do, names do not."""
+        later = [i for i in range(at + 1, len(self.rows)) if self.rows[i] != self.rows[at]]
+        words = {j: self.cell(at, j) for j in self.textual[-_MAX_COLUMNS:]}
+        return sum(any(self.cell(i, j) == word for i in later) for j, word in words.items() if word)
+
+    def tally(self, at: int) -> tuple[int, int]:
+        """How many numbers and how many words a row has where numbers belong."""
+        present = [word for j in self.numeric if not is_missing(word := self.cell(at, j))]
+        numbers = sum(map(self.is_number, present))
+        return numbers, len(present) - numbers
+
+    def is_data(self, at: int) -> bool:
+        if len(self.rows[at]) < self.width or filled_length(self.rows[at]) > self.width:
+            return False
+        n_recurring = self.n_recurring(at)
+        if not self.numeric:
+            return n_recurring > 1 or 2 * n_recurring >= len(self.textual)
+        numbers, words = self.tally(at)
+        if words:
+            return words == 1 and n_recurring > 0 and not has_label_name(self.cells(at))
+        is_filled = 2 * sum(map(bool, self.cells(at))) > self.n_used
+        return n_recurring > 0 or (numbers > 0 and is_filled and not self._is_numeric_header(at))
+
+    def is_faulty_data(self, at: int) -> bool:
+        """Whether a row above the first sound one is short or has a stray word, and is no title."""
+        words = [word for word in map(clean, self.rows[at]) if word]
+        if not words or words[0].startswith(("#", "%")):
+            return False
+        if len(words) == 2 < self.width - 1 and at == 0 and words[1] == str(self.width - 1):
+            return False  # word2vec's count of words and dimensions
+        numbers = sum(map(self.is_number, words))
+        if 2 * numbers > len(words) or self.n_recurring(at):
+            return True
+        if len(words) == self.width and all(map(is_missing, words)):
+            return True
+        if not numbers or 2 * len(words) < self.n_used:
+            return False
+        return len(words) == self.n_used or len(words) - numbers <= len(self.textual)
+
+    def could_name_columns(self, at: int) -> bool:
+        filled = sum(1 for cell in self.rows[at] if clean(cell))
+        if 2 * filled <= self.n_used and not (filled == self.width - 1 and not self.cell(at, 0)):
+            return False
+        numbers, words = self.tally(at)
+        is_all_words = not self.numeric or (self.numeric == [0] and not self.cell(at, 0))
+        is_wordy = is_all_words or words > numbers or has_label_name(self.cells(at))
+        return is_wordy or self._is_numeric_header(at)
+
+    def _is_numeric_header(self, at: int) -> bool:
+        """Whether numbers name the columns: pandas' 0, 1, 2, years, wavelengths or sample ids."""
+        cells = self.names(at)
+        if at + 1 == len(self.rows) or cells is None or self.n_recurring(at):
+            return False
+        if at and len(self.rows[at - 1]) == len(self.rows[at]):
+            numbers, words = self.tally(at - 1)
+            if words > max(numbers, len(self.numeric) / 2):  # the line above has the names
+                return False
+        if cells[0] and _CORNER_NAME.fullmatch(cells[0]):
+            return True
+        columns = [j for j in self.numeric if self.is_number(cells[j])][:_MAX_COLUMNS]
+        values = np.array([self._number(cells[j]) for j in columns])
+        is_digits = all(cells[j].isdigit() for j in columns)
+        n_counted = _n_counted(cells) if is_digits else 0
+        if len(values) < 2 or (len(set(values)) < len(values) and not n_counted):
+            return False
+        steps = np.diff(values)
+        is_ordered = bool((steps > 0).all() or (steps < 0).all())
+        if has_label_name(cells) and (is_ordered or is_digits):
+            return True
+        body = np.array([[self._number(clean(c)) for c in self.columns[j][-30:]] for j in columns])
+        is_bare = is_digits and bool(has_fraction(body).mean() > 0.5)
+        # A blank corner, a word among numbers, or a value of its own among repeating labels.
+        filled = [self.columns[j] for j in self.textual if cells[j] not in NO_VALUE]
+        has_odd_cell = (
+            not cells[0]
+            or self.tally(at)[1] > 0
+            or any(2 * len(set(column)) <= len(column) for column in filled)
+        )
+        if n_counted:
+            # Rankings, and tables that count on from row to row, start this way too.
+            goes_on = bool((np.diff(np.sort(body, axis=0), axis=0) == 1).all())
+            is_long = n_counted >= 4 + values[0] and not goes_on
+            is_below = body.shape[1] >= 10 and bool((body > values[:, None]).all()) and not goes_on
+            return is_bare or has_odd_cell or is_long or is_below
+        is_far = _is_far(values, body)
+        if len(steps) >= 7 and is_ordered and not (np.diff(body[:, -1]) * steps > 0).all():
+            return is_far or has_odd_cell or np.allclose(steps, steps[0], rtol=0.2)
+        if is_far:
+            return (is_bare and len(values) > 2) or has_odd_cell
+        return is_bare and is_ordered and has_odd_cell and min(body.shape) >= 3
+
+    def names(self, at: int) -> list[str] | None:
+        """The row as one name for each column, if it has the right length."""
+        names = [clean(cell) for cell in self.rows[at]]
+        if names[0] == "#" and len(names) > self.padded_width:  # numpy.savetxt
+            del names[0]
+        elif names[0].startswith("#") and len(names[0]) > 1:
+            names[0] = clean(names[0][1:])
+        if len(names) >= self.width >= filled_length(names):
+            return names[: self.width]
+        first = self.columns[0]
+        is_adjacent = self.lines[at + 1 : at + 2] == [self.lines[at] + 1]
+        if len(names) == self.width - 1 and is_adjacent and len(set(first)) == len(first):
+            are_keys = 0 in self.textual or all(clean(cell).isdigit() for cell in first)
+            return ["", *names] if are_keys else None  # R gives its row names no name
+        return None

@@ -1,0 +1,1 @@
+"""Splits, and the graph of each fold."""

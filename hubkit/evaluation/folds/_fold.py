@@ -1,0 +1,176 @@
+"""One split of a data set: its labels, features and neighbour graphs, each made when first used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubkit.evaluation._search import Search
+from hubkit.evaluation.folds._filtering import Lists, filter_lists, first_neighbors
+from hubkit.evaluation.folds._splits import Rows, Split
+from hubkit.neighbors import NeighborGraph, NeighborIndex, check_rows
+from hubkit.preprocessing import preprocess, take_rows
+from hubkit.reduction import Reducer
+
+
+class Depths(NamedTuple):
+    """The longest lists that a search must give, for training rows and for test rows."""
+
+    training: int = 0
+    test: int = 0
+
+
+class Shortcut(Protocol):
+    """What was searched once, and yields the lists of any fold whose rows keep their order."""
+
+    def lister(self, fold: "Fold") -> Callable[[Rows, int], Lists]:
+        """A function from some of the fold's rows, and a depth, to their lists."""
+
+
+@dataclass(frozen=True)
+class SharedGraph:
+    """The shortcut for features that are the same in every fold."""
+
+    graph: NeighborGraph
+
+    def lister(self, fold: "Fold") -> Callable[[Rows, int], Lists]:
+        return partial(filter_lists, self.graph, fold.positions)
+
+
+@dataclass(eq=False)
+class Source:
+    """What all the folds of one cross-validation are cut from."""
+
+    X: Any
+    classes: NDArray[Any]
+    codes: Rows
+    groups: Rows | None = None
+    steps: list[Any] = field(default_factory=list)
+    depths: dict[Search, Depths] = field(default_factory=dict)
+    shortcuts: dict[Search, Shortcut] = field(default_factory=dict)
+
+
+class Fold:
+    """The training and test rows of `split`. `noisy_codes` replace the training rows' own."""
+
+    def __init__(self, source: Source, split: Split, noisy_codes: Rows | None = None) -> None:
+        self.source, self.split = source, split
+        self.train, self.test = split.train, split.test
+        self.truth = source.codes[self.test]
+        # An estimator knows only the classes that it is trained on, and numbers those from 0.
+        self.codes = source.codes[self.train] if noisy_codes is None else noisy_codes
+        sizes = np.bincount(self.codes)
+        self.known = np.flatnonzero(sizes)
+        self.sizes = sizes[self.known]
+        self.classes = source.classes[self.known]
+        if len(self.known) < len(source.classes):
+            self.codes = np.searchsorted(self.known, self.codes)
+        self._features: dict[bool, tuple[Any, Any]] = {}
+        self._graphs: dict[Search, FoldGraphs] = {}
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        return self.classes[self.codes]
+
+    @cached_property
+    def positions(self) -> Rows:
+        """Each row's place among the training rows, or -1."""
+        positions = np.full(self.split.n_rows, -1)
+        positions[self.train] = np.arange(len(self.train))
+        return positions
+
+    def features(self, pairwise: bool = False) -> tuple[Any, Any]:
+        """Training and test features. Pairwise ones keep only the training rows' columns."""
+        if pairwise not in self._features:
+            X, columns = self.source.X, self.train if pairwise else None
+            train, test = take_rows(X, self.train, columns), take_rows(X, self.test, columns)
+            self._features[pairwise] = preprocess(self.source.steps, train, self.labels, test)
+        return self._features[pairwise]
+
+    def rows(self, search: Search) -> tuple[Any, Any]:
+        """The features as a search takes them."""
+        train, test = self.features(search.is_precomputed)
+        return check_rows(train, "The training fold"), check_rows(test, "The test fold")
+
+    def training_graph(self, search: Search, depth: int) -> NeighborGraph:
+        return self._graphs_under(search).get(self, depth, of_test=False)
+
+    def test_graph(self, search: Search, depth: int) -> NeighborGraph:
+        return self._graphs_under(search).get(self, depth, of_test=True)
+
+    def _graphs_under(self, search: Search) -> "FoldGraphs":
+        if search not in self._graphs:
+            self._graphs[search] = FoldGraphs(search, self.source.depths.get(search, Depths()))
+        return self._graphs[search]
+
+
+class FoldGraphs:
+    """One fold's graphs under one search, each equal to what a fitted estimator would find.
+
+    It keeps no reference to its fold, so that both are freed as soon as the fold is done.
+    """
+
+    def __init__(self, search: Search, depths: Depths) -> None:
+        self._search, self._depths = search, depths
+        self._found: dict[bool, NeighborGraph] = {}
+        # Methods share their counts through the graph object, so hand out the same one again.
+        self._latest: dict[bool, NeighborGraph] = {}
+        self._lister: Callable[[Rows, int], Lists] | None = None
+        self._searcher: NeighborIndex | Reducer | None = None
+        self._test_rows: Any = None
+
+    def get(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
+        latest = self._latest.get(of_test)
+        if latest is not None and latest.n_neighbors == depth:
+            return latest
+        found = self._found.get(of_test)
+        if found is None or not self._search.is_prefix(depth, found.n_neighbors):
+            planned = min(
+                self._depths.test if of_test else self._depths.training, len(fold.train) - 1
+            )
+            width = planned if self._search.is_prefix(depth, planned) else depth
+            found = self._found[of_test] = self._find(fold, width, of_test)
+        latest = first_neighbors(found, depth) if self._search.is_exact else found.truncate(depth)
+        self._latest[of_test] = latest
+        return latest
+
+    def _find(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
+        shortcut = fold.source.shortcuts.get(self._search)
+        if shortcut is None or not fold.split.keeps_order:
+            return self._searched(fold, depth, of_test)
+        self._lister = self._lister or shortcut.lister(fold)
+        indices, distances, short = self._lister(fold.test if of_test else fold.train, depth)
+        if len(short):
+            found = self._searched(fold, depth, of_test, short)
+            indices[short], distances[short] = found.indices, found.distances
+        return NeighborGraph(
+            indices,
+            distances,
+            len(fold.train),
+            same_points=not of_test,
+            metric=self._search.metric_name,
+            recall=1.0,
+        )
+
+    def _searched(
+        self, fold: Fold, depth: int, of_test: bool, only: Rows | None = None
+    ) -> NeighborGraph:
+        """Search the fold itself, for all its training or test rows or `only` some."""
+        if self._searcher is None:
+            train_rows, self._test_rows = fold.rows(self._search)
+            if self._search.reducer is None:
+                self._searcher = self._search.index(train_rows, is_fold=True).build()
+            else:
+                self._searcher = self._search.fitted_reducer(train_rows, fold.codes)
+        searcher, queries = self._searcher, self._test_rows if of_test else None
+        if isinstance(searcher, Reducer):
+            return searcher.neighbor_graph(depth, queries)
+        if only is None:
+            return searcher.graph(depth, queries)
+        if of_test:
+            return searcher.graph(depth, self._test_rows[only])
+        itself = np.arange(len(fold.train))
+        return searcher.graph(depth, searcher.items[only], groups=itself, query_groups=only)

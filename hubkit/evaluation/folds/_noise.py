@@ -1,0 +1,49 @@
+"""Wrong labels for the training rows of a fold."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from hubkit._core import check_choice
+from hubkit.evaluation._search import Search
+from hubkit.evaluation.folds._fold import Fold
+from hubkit.evaluation.folds._splits import Rows
+
+HUB_DEPTH = 10
+
+
+@dataclass(frozen=True)
+class LabelNoise:
+    """Gives a `share` of the training rows another class: random rows, or the greatest hubs."""
+
+    share: float
+    target: str
+    search: Search
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.share, Real) or not 0 <= self.share <= 1:
+            raise ValueError(f"label_noise must be a share from 0 to 1, got {self.share!r}.")
+        check_choice("noise_on", self.target, ("random", "hubs"))
+
+    @property
+    def needs_graph(self) -> bool:
+        return self.share > 0 and self.target == "hubs"
+
+    def corrupt(self, fold: Fold, seed: int, number: int) -> Rows:
+        """Return the training codes of fold `number`, with errors.
+
+        The draws do not depend on `share`, so more noise keeps the errors of less.
+        """
+        n_rows, n_classes = len(fold.train), len(fold.known)
+        generator = np.random.default_rng([seed, number])
+        order = generator.permutation(n_rows)
+        steps = generator.integers(1, max(n_classes, 2), n_rows)
+        if self.needs_graph:
+            graph = fold.training_graph(self.search, min(HUB_DEPTH, n_rows - 1))
+            occurrences = np.bincount(graph.indices.ravel(), minlength=n_rows)
+            order = order[np.argsort(-occurrences[order], kind="stable")]
+        victims = order[: round(self.share * n_rows)]
+        codes = fold.codes.copy()
+        codes[victims] = (codes[victims] + steps[victims]) % n_classes
+        return fold.known[codes]

@@ -1,0 +1,1 @@
+"""Running the methods on the folds."""

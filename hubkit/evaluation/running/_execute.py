@@ -1,0 +1,94 @@
+"""Doing the blocks of every job, here or on a Dask cluster."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hubkit._core import blocks, run_tasks
+from hubkit.evaluation.running._job import Job, Outcome, join_folds
+from hubkit.evaluation.running._resume import Checkpoints, plan_checkpoints
+from hubkit.evaluation.running._runs import Run
+
+
+class Missing(NamedTuple):
+    """The blocks that one part of a job lacks, and where that part's runs are in the job."""
+
+    part: Checkpoints
+    runs: slice
+    blocks: list[range]
+
+
+Pending = list[tuple[Job, list[Missing]]]
+Finished = Iterator[tuple[Checkpoints, range, Outcome]]
+
+
+def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> list[Outcome]:
+    """Return the outcome of each job, taking what is finished already from `store`."""
+    plans = [plan_checkpoints(job, store) for job in jobs]
+    outcomes = {
+        part: {block: part.get(block) for block in part.job.blocks()}
+        for plan in plans
+        for part in plan
+    }
+    pending = [work for plan in plans if (work := _unfinished(plan, outcomes))]
+    total = sum(len(part.job.problem.splits) for part in outcomes)
+    done = total - sum(len(b) for _, parts in pending for part in parts for b in part.blocks)
+    with _progress_bar(progress, done, total) as advance:
+        if client is None:
+            finished = _run_here(pending, advance)
+        else:
+            from hubkit.evaluation.running._dask import run_on_cluster
+
+            finished = run_on_cluster(client, pending, advance)
+        for part, block, outcome in finished:
+            part.put(block, outcome)
+            outcomes[part][block] = outcome
+    return [_join_parts(job, plan, outcomes) for job, plan in zip(jobs, plans, strict=True)]
+
+
+def _unfinished(
+    plan: list[Checkpoints], outcomes: dict[Checkpoints, Any]
+) -> tuple[Job, list[Missing]] | None:
+    """One job for all the parts that lack blocks, so that they share their data and searches."""
+    runs: list[Run] = []
+    parts = []
+    for part in plan:
+        if lacking := [block for block, outcome in outcomes[part].items() if outcome is None]:
+            parts.append(Missing(part, slice(len(runs), len(runs) + len(part.job.runs)), lacking))
+            runs += part.job.runs
+    return (replace(plan[0].job, runs=runs), parts) if parts else None
+
+
+@contextmanager
+def _progress_bar(progress: bool | None, done: int, total: int) -> Iterator[Callable[..., Any]]:
+    if not (sys.stderr and sys.stderr.isatty() if progress is None else progress):
+        yield lambda *_: None  # even a disabled bar would start a thread
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, initial=done, unit="fold", leave=False) as bar:
+        yield bar.update
+
+
+def _run_here(pending: Pending, advance: Callable[..., Any]) -> Finished:
+    for job, parts in pending:
+        prepared = job.prepared()
+        for part, runs, lacking in parts:
+            own = prepared.only(runs)
+            evaluate, n_threads = partial(own.evaluate, on_fold=advance), own.fold_threads()
+            for turn in blocks(len(lacking), n_threads):
+                found = run_tasks(evaluate, lacking[turn], n_threads)
+                for block, outcome in zip(lacking[turn], found, strict=True):
+                    yield part, block, outcome
+
+
+def _join_parts(job: Job, plan: list[Checkpoints], outcomes: dict[Checkpoints, Any]) -> Outcome:
+    parts = [join_folds(list(outcomes[part].values())) for part in plan]
+    place = {run: row for row, run in enumerate(run for part in plan for run in part.job.runs)}
+    order = [place[run] for run in job.runs]
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}

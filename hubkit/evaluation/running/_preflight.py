@@ -1,0 +1,157 @@
+"""What can be found wrong with a job before any fold is run, and what deserves a warning."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import get_tags
+
+from hubkit._core import check_fits_in_memory
+from hubkit.evaluation._problems import Problem
+from hubkit.evaluation._scores import needs_confidence
+from hubkit.evaluation.folds._splits import folds_per_repeat
+from hubkit.evaluation.running._job import Job, Outcome
+from hubkit.evaluation.running._predict import is_pairwise
+from hubkit.evaluation.running._runs import Kind
+from hubkit.neighbors import check_rows
+from hubkit.preprocessing import FoldImputer, is_our_step, missing_per_column
+
+
+def check_job(job: Job) -> None:
+    """Raise the error that some fold of `job` is sure to meet."""
+    _check_training_folds(job)
+    _check_features(job)
+    for run in job.runs:
+        ranks = any(hasattr(run.estimator, name) for name in ("predict_proba", "decision_function"))
+        if needs_confidence(job.scoring) and not ranks:
+            raise ValueError(
+                f"auc needs predict_proba or decision_function, and {run.name} has neither; "
+                "use another score."
+            )
+        if needs_confidence(job.scoring) and _scores_pairs(run.estimator, job.problem):
+            raise ValueError(
+                f"auc needs a number per class, but {run.name} gives one per pair of classes; "
+                "pass decision_function_shape='ovr'."
+            )
+    if job.keep_predictions:
+        n_predictions = len(job.runs) * sum(len(split.test) for split in job.problem.splits)
+        remedy = "keep those of fewer methods or repeats"
+        check_fits_in_memory("The table of predictions", 150 * n_predictions, remedy)
+
+
+def remarks(job: Job, outcome: Outcome) -> list[str]:
+    """What a reader of one data set's scores should be told."""
+    problem, found = job.problem, []
+    sizes, n_folds = np.bincount(problem.codes), folds_per_repeat(problem.splits)
+    is_k_fold = sum(len(split.test) for split in problem.splits[:n_folds]) == len(problem.codes)
+    if is_k_fold and sizes.min() < n_folds < len(problem.codes):
+        small = [f"{problem.classes[c]} ({sizes[c]})" for c in np.flatnonzero(sizes < n_folds)]
+        found.append(
+            f"Classes with fewer rows than the {n_folds} folds are absent from some test folds: "
+            f"{_some(small)}."
+        )
+    if _splits_a_group(problem):
+        found.append(
+            "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
+            "them together."
+        )
+    tested = np.zeros(len(sizes), np.bool_)
+    for split in problem.splits:
+        tested[problem.codes[split.test]] = True
+    neglected = tested & ~outcome["ever_predicted"]
+    if neglected.any():
+        names = list(dict.fromkeys(job.runs[row].name for row in np.flatnonzero(neglected.any(1))))
+        classes = problem.classes[neglected.any(0)].tolist()
+        verb = "never predicts" if len(names) == 1 else "each never predicts"
+        what = (
+            f"class {classes[0]}" if len(classes) == 1 else f"some of the classes {_some(classes)}"
+        )
+        found.append(f"{_some(names, 12)} {verb} {what}; accuracy alone hides this.")
+    return found
+
+
+def _some(items: list[Any], limit: int = 8) -> str:
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(map(str, items[:limit])) + rest
+
+
+def _scores_pairs(estimator: Any, problem: Problem) -> bool:
+    """Three classes make three pairs, so the width of the decision function cannot tell."""
+    if len(problem.classes) == 2 or hasattr(estimator, "predict_proba"):
+        return False
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in estimator.get_params().items()
+    )
+
+
+def _splits_a_group(problem: Problem) -> bool:
+    groups = problem.groups
+    return groups is not None and any(
+        np.isin(groups[split.test], groups[split.train]).any() for split in problem.splits
+    )
+
+
+def _check_training_folds(job: Job) -> None:
+    problem = job.problem
+    smallest = min(split.n_train for split in problem.splits)
+    k = max((run.k or 0 for run in job.runs if run.kind is Kind.VOTES), default=0)
+    if k >= smallest:
+        raise ValueError(
+            f"n_neighbors={k} is too large for a training fold of {smallest} rows; "
+            f"lower n_neighbors (-k) to {smallest - 1} or less."
+        )
+    sizes = np.bincount(problem.codes)
+    for number, split in enumerate(problem.splits):
+        if split.keeps_order and split.n_train > sizes.max():
+            continue
+        codes = problem.codes[split.train]
+        if codes.min() == codes.max():
+            raise ValueError(
+                f"The training rows of split {number} hold only one class, "
+                f"{problem.classes[codes[0]]}; give the others more rows, or use stratified folds."
+            )
+
+
+def _check_features(job: Job) -> None:
+    X = job.problem.X
+    for run in job.runs:
+        if is_pairwise(run.estimator) and X.shape[0] != X.shape[1]:
+            raise ValueError(f"{run.name} reads a precomputed square matrix, but X is {X.shape}.")
+        if is_pairwise(run.estimator) and job.steps:
+            raise ValueError(f"{run.name} reads a precomputed matrix; omit scale and impute.")
+    if not all(map(is_our_step, job.steps)):
+        return  # someone else's transformer may turn anything into numbers
+    searches = job.searches()
+    if not searches and all(_may_take_anything(run.estimator) for run in job.runs):
+        return
+    if any(isinstance(step, FoldImputer) for step in job.steps):
+        X = _with_ones_for_missing(X)
+    elif (missing := missing_per_column(X)).any():
+        raise ValueError(
+            f"X has {missing.sum()} NaN, the first in column {np.flatnonzero(missing)[0]}; pass "
+            "impute='mean' (--impute) to fill them from each training fold."
+        )
+    rows = check_rows(X, "X")
+    # What a metric refuses, such as a zero row, scaling may change; then only the folds can tell.
+    for search in () if job.steps else searches:
+        search.index(rows)
+
+
+def _may_take_anything(estimator: Any) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__") or not type(estimator).__module__.startswith(
+        "sklearn."
+    ):
+        return True
+    tags = get_tags(estimator)
+    wraps = any(hasattr(value, "fit") for value in estimator.get_params().values())
+    return wraps or tags.no_validation or tags.input_tags.allow_nan or tags.input_tags.string
+
+
+def _with_ones_for_missing(X: Any) -> Any:
+    if not sparse.issparse(X):
+        return np.where(pd.isna(X), 1, X)
+    filled = X.copy()
+    filled.data[np.isnan(filled.data)] = 1
+    return filled

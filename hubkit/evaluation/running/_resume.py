@@ -1,0 +1,83 @@
+"""Finished blocks of folds, kept in a disk cache so that a killed comparison can continue."""
+
+import platform
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pandas as pd
+import scipy
+import sklearn
+
+from hubkit._core import VERSION, content_hash
+from hubkit.evaluation._describe import fingerprint
+from hubkit.evaluation.running._job import Job, Outcome
+
+_BACKEND_PACKAGES = ("faiss-cpu", "hnswlib", "pynndescent")
+
+
+class Checkpoints:
+    """The stored blocks of one job. Without a `key` nothing is stored or found."""
+
+    def __init__(self, job: Job, store: Any = None, key: str | None = None) -> None:
+        self.job, self._store, self._key = job, store, key
+
+    def get(self, block: range) -> Outcome | None:
+        return self._store.get(content_hash(self._key, block)) if self._key else None
+
+    def put(self, block: range, outcome: Outcome) -> None:
+        if self._key:
+            self._store.put(content_hash(self._key, block), outcome)
+
+
+def plan_checkpoints(job: Job, store: Any) -> list[Checkpoints]:
+    """Part a job into the runs whose results can be stored, and the others.
+
+    A result is stored only if its key fixes it: see `fingerprint`.
+    """
+    if store is None or not store.persistent:
+        return [Checkpoints(job)]
+    search = job.noise.search
+    noise = [float(job.noise.share), job.noise.target]
+    noise += [search.metric, search.backend] if job.noise.needs_graph else []
+    settings = fingerprint([job.steps, job.scoring, noise, job.seed, job.keep_predictions])
+    texts = {run: fingerprint([run.kind.name, run.estimator]) for run in job.runs}
+    stored = [run for run in job.runs if settings and texts[run]]
+    if not stored:
+        return [Checkpoints(job)]
+    key = content_hash(
+        "comparison",
+        _code_hash(),
+        job.problem.data_hash(),
+        job.problem.splits_hash(),
+        settings,
+        [texts[run] for run in stored],
+    )
+    parts = [Checkpoints(replace(job, runs=stored), store, key)]
+    if others := [run for run in job.runs if texts[run] is None]:
+        parts.append(Checkpoints(replace(job, runs=others)))
+    return parts
+
+
+def versions(with_backends: bool) -> dict[str, str]:
+    """The versions of what computes the scores."""
+    found = {"hubkit": VERSION, "python": platform.python_version()}
+    found |= {module.__name__: module.__version__ for module in (np, scipy, pd, numba)}
+    found["scikit-learn"] = sklearn.__version__
+    for name in _BACKEND_PACKAGES if with_backends else ():
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+@cache
+def _code_hash() -> str:
+    # The source itself, since an edited clone keeps its version number.
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    code = np.frombuffer(b"".join(source.read_bytes() for source in sources), np.uint8)
+    return content_hash(versions(with_backends=True), code)

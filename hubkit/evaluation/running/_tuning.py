@@ -1,0 +1,143 @@
+"""Choosing a method's parameters on inner folds, which are cut from the outer fold's graph."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from hubkit.evaluation._scores import score_fold
+from hubkit.evaluation._search import Search
+from hubkit.evaluation.folds._filtering import shared_depth
+from hubkit.evaluation.folds._fold import Depths, Fold, SharedGraph, Source
+from hubkit.evaluation.folds._splits import Split, make_splits, reads_groups
+from hubkit.evaluation.running._predict import (
+    Answer,
+    is_pairwise,
+    needed_depths,
+    ordinary_answer,
+    shared_answers,
+)
+from hubkit.evaluation.running._runs import Kind, Run
+
+INNER_FOLDS = 5
+
+
+def depths_with_tuning(runs: list[Run], n_rows: int) -> dict[Search, Depths]:
+    """`needed_depths`, with training graphs deep enough to cut inner folds from."""
+    depths = needed_depths([each for run in runs for each in (run, *run.candidates)])
+    for run in runs:
+        for search, inner in needed_depths(run.candidates).items():
+            if search.ignores_other_rows:
+                training = max(depths[search].training, _inner_depth(run, inner, n_rows))
+                depths[search] = Depths(training, depths[search].test)
+    return depths
+
+
+def tuned_answers(
+    fold: Fold, runs: list[Run], score: str, seed: int, with_confidence: bool
+) -> Iterator[tuple[Run, Answer]]:
+    """Answer for the tuned runs. Those that choose k go by `score`, on the same inner folds."""
+    choosing_k = [run for run in runs if run.kind is Kind.AUTO_K]
+    if choosing_k:
+        yield from _choose_k(fold, choosing_k, score, seed)
+    for run in runs:
+        if run.kind is Kind.GRID_SEARCH:
+            try:
+                answer = _search_grid(fold, run)
+            except ValueError:
+                # A candidate failed, and scikit-learn's `error_score` decides what that means.
+                answer = ordinary_answer(fold, run.estimator, with_confidence)
+            yield run, answer
+
+
+def _choose_k(fold: Fold, runs: list[Run], score: str, seed: int) -> Iterator[tuple[Run, Answer]]:
+    groups = None if fold.source.groups is None else fold.source.groups[fold.train]
+    n_folds = min(INNER_FOLDS, int(fold.sizes.max()))
+    if groups is not None:
+        n_folds = min(n_folds, len(np.unique(groups)))
+    if n_folds < 2:
+        raise ValueError("A training fold is too small to tune k in; give n_neighbors (-k).")
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    cv = splitter(n_folds, shuffle=True, random_state=seed)
+    splits = make_splits(cv, fold.codes, fold.codes, groups)
+    # With two classes, the fold that tests a class's only row would train on the other alone.
+    splits = [split for split in splits if np.ptp(fold.codes[split.train])] or splits
+    smallest = min(split.n_train for split in splits)
+    grids = [[c for c in run.candidates if c.estimator.n_neighbors < smallest] for run in runs]
+    candidates = [candidate for grid in grids for candidate in grid]
+    scores = defaultdict(list)
+    for inner in _inner_folds(fold, splits, runs[0], candidates):
+        answered, answers = zip(*shared_answers(inner, candidates), strict=True)
+        values = score_fold([score], inner.truth, inner.known, len(fold.classes), answers).scores
+        for candidate, value in zip(answered, values[:, 0], strict=True):
+            scores[candidate].append(value)
+    best = [_best(grid, scores) for grid in grids]
+    for chosen, answer in shared_answers(fold, best):
+        yield runs[best.index(chosen)], answer._replace(choice=chosen.choice)
+
+
+def _search_grid(fold: Fold, run: Run) -> Answer:
+    """What `GridSearchCV` would choose and predict, from the same numbers summed the same way."""
+    grid, groups = run.estimator, fold.source.groups
+    cv = check_cv(copy.deepcopy(grid.cv), fold.labels, classifier=True)
+    groups = groups[fold.train] if groups is not None and reads_groups(cv) else None
+    splits = make_splits(cv, fold.features(is_pairwise(grid))[0], fold.labels, groups)
+    scores = defaultdict(list)
+    for inner in _inner_folds(fold, splits, run, run.candidates):
+        for candidate, answer in shared_answers(inner, run.candidates):
+            scores[candidate].append(_grid_score(grid.scoring, inner, answer))
+    [(chosen, answer)] = shared_answers(fold, [_best(run.candidates, scores)])
+    return answer._replace(choice=chosen.choice)
+
+
+def _inner_depth(run: Run, depths: Depths, n_rows: int) -> int:
+    """A guess, made before the inner folds are drawn. Too shallow a one costs only time."""
+    cv = run.estimator.cv if run.kind is Kind.GRID_SEARCH else None
+    n_folds = cv if isinstance(cv, int) else getattr(cv, "n_splits", INNER_FOLDS)
+    return shared_depth(max(depths), 1 - 1 / min(max(n_folds, 2), INNER_FOLDS), n_rows)
+
+
+def _inner_folds(
+    outer: Fold, splits: list[Split], run: Run, candidates: list[Run]
+) -> Iterator[Fold]:
+    X = outer.features(candidates[0].estimator._is_precomputed())[0]
+    source = Source(X, outer.classes, outer.codes, depths=needed_depths(candidates))
+    for search, depths in source.depths.items():
+        if search.ignores_other_rows and any(split.keeps_order for split in splits):
+            graph = outer.training_graph(search, _inner_depth(run, depths, len(outer.train)))
+            source.shortcuts[search] = SharedGraph(graph)
+    return (Fold(source, split) for split in splits)
+
+
+def _best(candidates: list[Run], scores: dict[Run, list[float]]) -> Run:
+    means = np.average(np.array([scores[candidate] for candidate in candidates]), axis=1)
+    if not np.isfinite(means).all():
+        raise ValueError("An inner fold has no finite score; tune by another one.")
+    return candidates[int(means.argmax())]
+
+
+def _grid_score(scoring: str | None, inner: Fold, answer: Answer) -> float:
+    if scoring in (None, "accuracy"):
+        return np.count_nonzero(inner.known[answer.codes] == inner.truth) / len(inner.truth)
+    # Rounding decides between tied candidates, so the score must come from scikit-learn itself.
+    truth = inner.source.classes[inner.truth]
+    return float(get_scorer(scoring)(_Answered(inner.classes, answer), inner.test, truth))
+
+
+class _Answered(ClassifierMixin, BaseEstimator):
+    """Hands a scorer the predictions that are already made."""
+
+    def __init__(self, classes: NDArray[Any], answer: Answer) -> None:
+        self.classes_, self.answer = classes, answer
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes_[self.answer.codes]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64] | None:
+        return self.answer.confidence

@@ -1,0 +1,88 @@
+"""The table of means and significance marks for one data set and one score."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubkit.evaluation.statistics._significance import (
+    TIE_DECIMALS,
+    TTest,
+    adjust_pvalues,
+    t_test_of,
+)
+
+_NO_TEST = TTest(math.nan, math.nan, 0, math.nan, math.nan)
+
+
+class RunName(NamedTuple):
+    """A method at one k. `k` is None for a method that has none, or that tunes it."""
+
+    method: str
+    k: int | None
+
+
+FoldScores = dict[RunName, NDArray[np.float64]]
+
+
+def summary_rows(
+    scores: FoldScores,
+    baselines: list[str],
+    plain_forms: dict[str, str | None],
+    *,
+    ratio: float,
+    alpha: float,
+    correction: str | None,
+) -> list[dict[str, Any]]:
+    """Test each run against the best of `baselines`, and against its plain form.
+
+    The two kinds of test answer different questions, so each is adjusted as its own family.
+    """
+    means = {run: values.mean().round(TIE_DECIMALS) for run, values in scores.items()}
+    rows, against_baseline, against_plain = [], [], []
+    rivals = [run for run in scores if run.method in baselines]
+    for run, values in scores.items():
+        at_same_k = [other for other in rivals if other.k == run.k]
+        baseline = max(at_same_k or rivals, key=means.__getitem__)
+        test = _NO_TEST if baseline == run else t_test_of(values - scores[baseline], ratio)
+        plain = RunName(plain_forms[run.method] or "", run.k)
+        against_baseline.append(test)
+        against_plain.append(
+            t_test_of(values - scores[plain], ratio) if plain in scores else _NO_TEST
+        )
+        low, high = t_test_of(values, ratio).confidence_interval(1 - alpha)
+        difference_low, difference_high = test.confidence_interval(1 - alpha)
+        rows.append(
+            {
+                "method": run.method,
+                "k": run.k,
+                "mean": values.mean(),
+                "std": values.std(ddof=1) if len(values) > 1 else math.nan,
+                "low": low,
+                "high": high,
+                "baseline": baseline.method,
+                "baseline_k": baseline.k,
+                "difference": 0.0 if baseline == run else test.difference,
+                "difference_low": difference_low,
+                "difference_high": difference_high,
+                "plain": plain.method if plain in scores else None,
+                "plain_difference": against_plain[-1].difference,
+            }
+        )
+    for prefix, tests in (("", against_baseline), ("plain_", against_plain)):
+        adjusted = adjust_pvalues([test.pvalue for test in tests], correction)
+        for row, test, pvalue in zip(rows, tests, adjusted, strict=True):
+            sign = "+" if test.difference > 0 else "-"
+            row[f"{prefix}pvalue"] = test.pvalue
+            row[f"{prefix}adjusted_pvalue"] = pvalue
+            row[f"{prefix}mark"] = sign if pvalue < alpha else ""
+    return rows
+
+
+SUMMARY_COLUMNS = [
+    *("dataset", "score", "method", "k", "mean", "std", "low", "high", "majority_rate"),
+    *("baseline", "baseline_k", "difference", "difference_low", "difference_high"),
+    *("pvalue", "adjusted_pvalue", "mark"),
+    *("plain", "plain_difference", "plain_pvalue", "plain_adjusted_pvalue", "plain_mark"),
+]

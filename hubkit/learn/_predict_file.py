@@ -1,0 +1,131 @@
+"""Classifying a file of any size."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+from tqdm import tqdm
+
+from hubkit._core import PathLike, atomic_write, blocks, csv_text
+from hubkit.datasets import Dataset, load_for_prediction
+from hubkit.learn._names import classifier
+from hubkit.learn.fuzzy_rough._frnn import searches_by_class
+from hubkit.learn.voting._base import votes_on_graphs
+from hubkit.preprocessing import Preparation
+
+# Neighbours or probabilities held at once.
+_CELLS_AT_ONCE = 2**19
+
+
+def predict_file(
+    train: PathLike,
+    test: PathLike,
+    output: PathLike | TextIO,
+    *,
+    method: Any = "hiknn",
+    scale: Any = None,
+    impute: str | None = "mean",
+    progress: bool | None = None,
+    **load_options: Any,
+) -> dict[str, Any]:
+    """Fit on one file, and write the labels and probabilities of another as CSV.
+
+    The test rows are read, classified and written a block at a time, so memory does not grow with
+    a text, Parquet or .npy test file.
+
+    Parameters
+    ----------
+    train, test : path
+        The test file may lack the label column.
+    output : path or text stream
+        Gets `row` (from 0), `id` if the rows have names, `predicted`, and `p_CLASS` for each
+        class. A file appears only once it is complete.
+    method : str or classifier, default="hiknn"
+        A name of `hubkit.classifier`, or any classifier with `predict_proba`.
+    scale : {"minmax", "standard"} or transformer, optional
+        Fitted on `train`.
+    impute : {"mean", "median", "most_frequent"} or None, default="mean"
+        Fills the missing values of both files from `train`.
+    progress : bool, optional
+        Show a count on standard error. By default only if that is a terminal.
+    **load_options
+        Keywords of `hubkit.load`, for both files.
+
+    Returns
+    -------
+    dict
+        `n_rows`, the `accuracy` (None unless every test row has a label) and the search's
+        `recall` on the first block (None if unknown).
+    """
+    data, chunks = load_for_prediction(train, test, **load_options)
+    return predict_rows(data, chunks, output, method, scale, impute, progress)
+
+
+def predict_rows(
+    data: Dataset,
+    chunks: Iterator[Dataset],
+    output: PathLike | TextIO,
+    method: Any,
+    scale: Any,
+    impute: str | None,
+    progress: bool | None,
+) -> dict[str, Any]:
+    """`predict_file`, once the training file has been read."""
+    if data.y is None:
+        raise ValueError(f"{data.name} has no labels to learn from; pass label= (--label).")
+    model = classifier(method) if isinstance(method, str) else clone(method)
+    if not hasattr(model, "predict_proba"):
+        raise ValueError(f"{type(model).__name__} has no predict_proba; give one that has.")
+    n_rows, n_right, recall = 0, 0.0, None
+    bar = tqdm(unit=" rows", leave=False, disable=None if progress is None else not progress)
+    with _writer(output) as write, bar:
+        preparation = None
+        for chunk in chunks:
+            if preparation is None:  # only now, so that a bad test file fails before a long fit
+                preparation = Preparation(data.X, scale, impute)
+                model.fit(preparation.train, data.y)
+            width = max(len(model.classes_), getattr(model, "n_neighbors", 0), 16)
+            for rows in blocks(chunk.X.shape[0], _CELLS_AT_ONCE // width):
+                try:
+                    labels, shares, search = _classify(model, preparation.transform(chunk.X[rows]))
+                except ValueError as error:
+                    raise ValueError(f"{chunk.name}, counting from row {n_rows}: {error}") from None
+                table = pd.DataFrame(shares, columns=[f"p_{label}" for label in model.classes_])
+                table.insert(0, "predicted", labels)
+                if chunk.ids is not None:
+                    table.insert(0, "id", chunk.ids[rows])
+                table.insert(0, "row", n_rows + table.index)
+                write(csv_text(table, header=not n_rows))
+                if not n_rows and search is not None:  # measuring it takes an exact search
+                    recall = search.recall
+                n_rows += len(table)
+                n_right += np.nan if chunk.y is None else np.sum(chunk.y[rows] == labels)
+                bar.update(len(table))
+    accuracy = None if np.isnan(n_right) else float(n_right / n_rows)
+    return {"n_rows": n_rows, "accuracy": accuracy, "recall": recall}
+
+
+def _classify(model: Any, X: Any) -> tuple[NDArray[Any], NDArray[np.float64], Any]:
+    """Labels, probabilities and what has their `recall`. Our own models search only once."""
+    if votes_on_graphs(model):
+        graph = model._query_graph(X)
+        probabilities = model._probabilities(graph)
+        return model.classes_[probabilities.argmax(axis=1)], probabilities, graph
+    if searches_by_class(model):
+        prediction = model._prediction(X)
+        return model.classes_[prediction.codes], prediction.probabilities, prediction
+    return model.predict(X), model.predict_proba(X), None
+
+
+@contextmanager
+def _writer(output: PathLike | TextIO) -> Iterator[Callable[[str], Any]]:
+    if isinstance(output, str | os.PathLike):
+        with atomic_write(output) as stream:
+            yield lambda text: stream.write(text.encode())
+    else:
+        yield output.write

@@ -1,0 +1,1 @@
+"""Fuzzy-rough methods."""

@@ -1,0 +1,64 @@
+"""One neighbour index per class, over range-scaled features."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hubkit._core import check_fits_in_memory
+from hubkit.learn._estimator import Codes
+from hubkit.learn.fuzzy_rough._owa import ClassDistances
+from hubkit.learn.fuzzy_rough._ranges import RangeScaling
+from hubkit.neighbors import NeighborIndex
+
+# An approximate index over so few rows would visit them all, and still has to be built.
+SMALL_CLASS = 64
+
+
+class ClassSearch:
+    """The training rows of each class, scaled and indexed. It holds one copy of them."""
+
+    def __init__(self, X: Any, codes: Codes, search: dict[str, Any]) -> None:
+        n_values = X.nnz if sparse.issparse(X) else X.size
+        check_fits_in_memory("A scaled copy of X", 8 * n_values, "use fewer rows")
+        self._scaling = RangeScaling(X, search["metric"])
+        self._sizes = np.bincount(codes)
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(self._sizes)[:-1])
+        # The largest class always meets the backend, which may have to refuse the metric.
+        is_small = self._sizes <= SMALL_CLASS
+        is_small[self._sizes.argmax()] = False
+        self._indexes = []
+        for rows, small in zip(members, is_small, strict=True):
+            options = search | {"backend": "exact"} if small else search
+            self._indexes.append(NeighborIndex(self._scaling.apply(X, rows), **options).build())
+
+    def nearest(
+        self, X: Any, n_neighbors: int, *, with_recall: bool = False
+    ) -> Iterator[ClassDistances]:
+        """Yield the distances to each class's nearest rows, for one block of `X` after another.
+
+        Measuring an approximate backend's recall costs an exact search of a sample.
+        """
+        widths = np.minimum(self._sizes, n_neighbors)
+        ends = np.cumsum(widths)
+        with ExitStack() as stack:
+            indexes = [stack.enter_context(index.kept_open()) for index in self._indexes]
+            # Many small classes list every training row between them.
+            for queries in self._scaling.batches(X, int(ends[-1])):
+                distances, recalls = np.empty((queries.shape[0], ends[-1])), []
+                for index, width, end in zip(indexes, widths.tolist(), ends, strict=True):
+                    graph = index.graph(width, queries)
+                    assert graph.distances is not None
+                    distances[:, end - width : end] = graph.distances
+                    recalls.append(graph.recall if with_recall else None)
+                distances /= self._scaling.diameter
+                yield ClassDistances(distances, widths, pooled_recall(recalls, widths.tolist()))
+
+
+def pooled_recall(recalls: Sequence[float | None], counts: Sequence[int]) -> float | None:
+    """The recall of several searches together, given how many neighbours each has listed."""
+    if None in recalls:
+        return None
+    return float(np.average(np.array(recalls), weights=counts))

@@ -1,0 +1,188 @@
+"""Fuzzy-rough nearest-neighbour classification with ordered weighted averages."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from hubkit._core import Floats, check_choice, check_count
+from hubkit.learn._estimator import Codes, check_class_count, encode_labels
+from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
+from hubkit.learn.fuzzy_rough._owa import ClassDistances, split_weights
+from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
+from hubkit.neighbors import SearchEstimator, resolve_backend
+
+
+class Prediction(NamedTuple):
+    """`codes` come from uncut distances, so for remote queries `probabilities` cannot give them."""
+
+    probabilities: Floats
+    codes: NDArray[np.intp]
+    recall: float | None
+
+
+class FRNNClassifier(ClassifierMixin, SearchEstimator):
+    """FRNN-OWA (Lenz, Peralta and Cornelis): fuzzy-rough approximations of each class.
+
+    Features are always divided by their training ranges, and distances by the metric's largest
+    value on the unit cube. `fit` builds one index per class; with an approximate backend this is
+    approximate FRNN-OWA.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=20
+        The number of neighbours read in each class and outside it, or all where there are fewer.
+    weights : str, array-like or a pair of these, default="additive"
+        "strict", "trimmed", "mean", "additive", "exponential", or `n_neighbors` numbers, nearest
+        first, which are scaled to sum 1. A pair gives the upper and the lower approximation's.
+    approximation : {"mean", "upper", "lower"}, default="mean"
+        Which membership scores a class. "mean" is that of the other two.
+    metric, backend, cache, n_jobs
+        As in `hubkit.neighbor_graph`. The metric must read features, and not be fitted to them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels, in the order of the columns of memberships and probabilities.
+    """
+
+    n_neighbors: int = 20
+    weights: Any = "additive"
+    approximation: str = "mean"
+
+    _fitted_attribute = "classes_"
+
+    def __init__(
+        self,
+        n_neighbors: int = 20,
+        *,
+        weights: Any = "additive",
+        approximation: str = "mean",
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.approximation = approximation
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Scale the rows `X`, and index those of each class of `y`."""
+        rows = self._training_rows(X)
+        classes, codes = encode_labels(y, rows.shape[0])
+        self._check_parameters()
+        self._by_class = ClassSearch(rows, codes, self._search())
+        self.classes_ = classes
+        return self
+
+    def upper_approximation(self, X: Any) -> Floats:
+        """Return how possibly each row belongs to each class, from 0 to 1."""
+        return self._memberships(X, "upper")
+
+    def lower_approximation(self, X: Any) -> Floats:
+        """Return how necessarily each row belongs to each class, from 0 to 1."""
+        return self._memberships(X, "lower")
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's memberships over their sum, or equal shares if that is 0."""
+        return self._prediction(X).probabilities
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's best class. A row too remote for any membership gets the nearest."""
+        codes = self._prediction(X).codes
+        return self.classes_[codes]
+
+    def measure_recall(self, X: Any) -> float | None:
+        """Return the share of the true neighbours of `X` that the backend finds, on a sample."""
+        return self._prediction(X, with_recall=True).recall
+
+    def _memberships(self, X: Any, approximation: str) -> Floats:
+        queries = self._query_rows(X)
+        parts = self._by_class.nearest(queries, self.n_neighbors)
+        return np.concatenate([self._approximate(part, approximation)[0] for part in parts])
+
+    def _prediction(self, X: Any, *, with_recall: bool = False) -> Prediction:
+        queries = self._query_rows(X)
+        return _predict_together([self], self._by_class, queries, with_recall=with_recall)[0]
+
+    def _check_parameters(self) -> None:
+        split_weights(self.weights, check_count("n_neighbors", self.n_neighbors))
+        check_choice("approximation", self.approximation, ("mean", "upper", "lower"))
+
+    def _approximate(self, nearest: ClassDistances, approximation: str) -> Floats:
+        k = self.n_neighbors
+        upper_weights, lower_weights = split_weights(self.weights, k)
+        if approximation == "upper":
+            return nearest.upper(upper_weights, k)
+        if approximation == "lower":
+            return nearest.lower(lower_weights, k)
+        return (nearest.upper(upper_weights, k) + nearest.lower(lower_weights, k)) / 2
+
+    def _classify(self, nearest: ClassDistances) -> Prediction:
+        scores = self._approximate(nearest, self.approximation)
+        best = scores.max(axis=2, keepdims=True)
+        # Scaled features are rounded relative to 1, however small a score is.
+        memberships, uncut = np.where(scores >= best - TIE_TOLERANCE, best, scores)
+        uniform = np.full(uncut.shape[1], 1 / uncut.shape[1])
+        probabilities = to_probabilities(memberships, uniform)
+        return Prediction(probabilities, uncut.argmax(axis=1), nearest.recall)
+
+
+def searches_by_class(estimator: Any) -> bool:
+    """Whether `fold_predictions` gives what the estimator's own methods would."""
+    return isinstance(estimator, FRNNClassifier) and all(
+        getattr(type(estimator), name) is getattr(FRNNClassifier, name)
+        for name in ("fit", "predict", "predict_proba")
+    )
+
+
+def fold_predictions(
+    estimators: Sequence[FRNNClassifier],
+    X_train: Any,
+    codes: Codes,
+    classes: NDArray[Any],
+    X_test: Any,
+    cache: Any = None,
+) -> list[Prediction]:
+    """Fit and predict with estimators that have equal search keywords, leaving them as they were.
+
+    The rows are checked already, `codes` index `classes`, and each class occurs. `cache`, if given,
+    replaces the estimators' own.
+    """
+    check_class_count(classes)
+    search = estimators[0]._search() | ({} if cache is None else {"cache": cache})
+    # Only exact lists are prefixes of longer ones.
+    is_exact = resolve_backend(search["backend"]).is_exact
+    deepest = max(estimator.n_neighbors for estimator in estimators)
+    depths = [deepest if is_exact else estimator.n_neighbors for estimator in estimators]
+    by_class = ClassSearch(X_train, codes, search)
+    predictions: dict[int, Prediction] = {}
+    for depth in set(depths):
+        places = [place for place in range(len(depths)) if depths[place] == depth]
+        group = [estimators[place] for place in places]
+        together = _predict_together(group, by_class, X_test, with_recall=True)
+        predictions.update(zip(places, together, strict=True))
+    return [predictions[place] for place in range(len(estimators))]
+
+
+def _predict_together(
+    estimators: Sequence[FRNNClassifier], by_class: ClassSearch, queries: Any, *, with_recall: bool
+) -> list[Prediction]:
+    depth = max(estimator.n_neighbors for estimator in estimators)
+    by_block = [
+        [estimator._classify(nearest) for estimator in estimators]
+        for nearest in by_class.nearest(queries, depth, with_recall=with_recall)
+    ]
+    return [_join(parts) for parts in zip(*by_block, strict=True)]
+
+
+def _join(parts: Sequence[Prediction]) -> Prediction:
+    if len(parts) == 1:
+        return parts[0]
+    probabilities, codes, recalls = zip(*parts, strict=True)
+    recall = pooled_recall(recalls, [len(block) for block in codes])
+    return Prediction(np.concatenate(probabilities), np.concatenate(codes), recall)

@@ -1,0 +1,126 @@
+"""The space of the fuzzy-rough methods: features divided by their training ranges."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hubkit._core import Floats, blocks
+from hubkit.learn._estimator import Codes
+from hubkit.neighbors import (
+    CHEBYSHEV,
+    COSINE,
+    EUCLIDEAN,
+    INNER_PRODUCT,
+    LARGEST_VALUE,
+    MANHATTAN,
+    MINKOWSKI,
+    PRECOMPUTED,
+    NeighborIndex,
+    resolve_metric,
+)
+
+BATCH_ENTRIES = 2**22
+
+
+class RangeScaling:
+    """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1."""
+
+    def __init__(self, X: Any, metric: Any) -> None:
+        self._metric = resolve_metric(metric)
+        self.diameter = _unit_cube_diameter(self._metric, X.shape[1])
+        self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
+        low, high = _as_vector(X.min(axis=0)), _as_vector(X.max(axis=0))
+        # Dividing by infinity makes a constant feature add 0, whatever a query holds there.
+        self._divisors = np.where(high > low, high - low, np.inf)
+        # Dividing values far from 0 would round away the digits in which they differ.
+        may_shift = self._metric.kind in (MANHATTAN, EUCLIDEAN, CHEBYSHEV, MINKOWSKI)
+        self._origin = low if may_shift and not sparse.issparse(X) else None
+
+    def batches(self, X: Any, entries_per_row: int) -> Iterator[Any]:
+        """Yield `X` scaled, in batches for which `entries_per_row` numbers a row fit in memory."""
+        self._metric.check_rows(X, "X")
+        width = max(entries_per_row, 1 if self._keeps_sparse(X) else X.shape[1])
+        for rows in blocks(X.shape[0], BATCH_ENTRIES // width):
+            with np.errstate(over="ignore"):
+                scaled = self.apply(X[rows])
+            if max(scaled.max(), -scaled.min()) > LARGEST_VALUE:
+                row = rows.start + _as_vector(abs(scaled).max(axis=1)).argmax()
+                raise ValueError(
+                    f"Row {row} of X is over {LARGEST_VALUE:g} times the training range of a "
+                    "feature; give it in the training rows' units, or drop it."
+                )
+            yield scaled
+
+    def apply(self, X: Any, rows: Codes | None = None) -> Any:
+        """Return a scaled float64 copy of `X`, or of some of its rows."""
+        scaled = self._divide(X, rows)
+        is_constant = np.isinf(self._divisors)
+        if self._metric.kind == COSINE and is_constant.any():
+            return _give_directions(scaled, int(is_constant.argmax()))
+        return scaled
+
+    def _divide(self, X: Any, rows: Codes | None) -> Any:
+        if self._keeps_sparse(X):
+            scaled = (X if rows is None else X[rows]).astype(np.float64)
+            scaled.data /= self._divisors[scaled.indices]
+            return scaled
+        scaled = np.empty((X.shape[0] if rows is None else len(rows), X.shape[1]))
+        origin = 0.0 if self._origin is None else self._origin
+        for block in blocks(len(scaled), 2**16 // X.shape[1]):
+            part = X[block if rows is None else rows[block]]
+            part = part.toarray() if sparse.issparse(part) else part
+            np.subtract(part, origin, out=scaled[block])
+            scaled[block] /= self._divisors
+        return scaled
+
+    def _keeps_sparse(self, X: Any) -> bool:
+        return sparse.issparse(X) and self._origin is None
+
+
+def _give_directions(scaled: Any, unused: int) -> Any:
+    """Point the rows that held only constant features along a column that no other row uses.
+
+    They are then equal to each other and at a cosine distance of 1 from the rest. Such a row is
+    common: a test document none of whose words occur in the training fold.
+    """
+    if not sparse.issparse(scaled):
+        scaled[~scaled.any(axis=1), unused] = 1
+        return scaled
+    scaled.eliminate_zeros()
+    blank = np.flatnonzero(np.diff(scaled.indptr) == 0)
+    places = (blank, np.full(len(blank), unused))
+    return scaled + sparse.csr_matrix((np.ones(len(blank)), places), scaled.shape)
+
+
+def _as_vector(row: Any) -> Floats:
+    return np.asarray(row.toarray() if sparse.issparse(row) else row, np.float64).ravel()
+
+
+def _unit_cube_diameter(metric: Any, n_features: int) -> float:
+    known = {
+        "manhattan": n_features,
+        "euclidean": math.sqrt(n_features),
+        "chebyshev": 1,
+        "cosine": 1,
+        "correlation": 2,
+    }
+    if metric.function is None and metric.name in known:
+        return float(known[metric.name])
+    refusal = (
+        f"metric={metric.name!r} has no largest value on the unit cube, by which fuzzy-rough "
+        "methods divide; use a metric such as 'manhattan' (--metric), or another method."
+    )
+    if metric.fitted_to_data or metric.kind in (PRECOMPUTED, INNER_PRODUCT):
+        raise ValueError(refusal)
+    corners = np.repeat([[0.0], [1.0]], n_features, axis=1)
+    try:
+        with np.errstate(all="ignore"):
+            diagonal = NeighborIndex(corners, metric=metric, cache=False).graph(1).distances
+    except ValueError as error:
+        raise ValueError(refusal) from error
+    if diagonal is None or not 0 < diagonal[0, 0] < np.inf:
+        raise ValueError(refusal)
+    return float(diagonal[0, 0])

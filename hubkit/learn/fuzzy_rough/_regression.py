@@ -1,0 +1,123 @@
+"""Fuzzy-rough nearest-neighbour regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+
+from hubkit._core import Floats, check_count, kernel
+from hubkit.learn._estimator import target_column
+from hubkit.learn.fuzzy_rough._all_pairs import map_distances
+from hubkit.learn.fuzzy_rough._ranges import RangeScaling
+from hubkit.learn.voting._tally import TIE_TOLERANCE
+from hubkit.neighbors import NeighborIndex, SearchEstimator
+
+
+class FRNNRegressor(RegressorMixin, SearchEstimator):
+    """FRNN regression (Jensen and Cornelis): a mean of the neighbours' targets, by membership.
+
+    A neighbour weighs the mean of the query's lower and upper membership in the fuzzy set of rows
+    with a target like the neighbour's. Those read every training row, so a prediction takes time in
+    proportion to their number. Features are always divided by their training ranges.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        The number of targets that are averaged.
+    metric : default="chebyshev"
+        As in `FRNNClassifier`. The default is that of the method's definition.
+    backend, cache, n_jobs
+        As in `hubkit.neighbor_graph`. No backend or cache can spare a pair, so the result is exact.
+    """
+
+    _fitted_attribute = "targets_"
+
+    def __init__(
+        self,
+        n_neighbors: int = 10,
+        *,
+        metric: Any = "chebyshev",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Scale and index the rows `X`, and keep their targets `y`."""
+        rows = self._training_rows(X)
+        targets = _check_targets(y, rows.shape[0])
+        if check_count("n_neighbors", self.n_neighbors) > len(targets):
+            raise ValueError(
+                f"n_neighbors={self.n_neighbors} but n_samples={len(targets)}; "
+                "lower n_neighbors or give more rows."
+            )
+        self._scaling = RangeScaling(rows, self.metric)
+        self._index = NeighborIndex(self._scaling.apply(rows), **self._search())
+        self.targets_ = targets
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return a target for each row."""
+        rows = self._query_rows(X)
+        low, spread = self.targets_.min(), np.ptp(self.targets_)
+        if spread == 0:
+            return np.full(rows.shape[0], low)
+        levels = (self.targets_ - low) / spread
+
+        def average(_: slice, distances: Floats) -> Floats:
+            distances = distances / self._scaling.diameter
+            neighbors = _nearest(distances, self.n_neighbors)
+            memberships = np.empty(neighbors.shape)
+            _fill_memberships(distances, levels, levels[neighbors], memberships)
+            shares = memberships / memberships.sum(axis=1, keepdims=True)
+            return (shares * self.targets_[neighbors]).sum(axis=1)
+
+        batches = self._scaling.batches(rows, 1)
+        parts = [part for batch in batches for part in map_distances(self._index, batch, average)]
+        return np.concatenate(parts)
+
+
+def _nearest(distances: Floats, k: int) -> NDArray[np.intp]:
+    """The k nearest of each row. Scaling rounds equal distances apart, so near ones still tie."""
+    last = np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
+    margin = TIE_TOLERANCE * np.maximum(last, 1)
+    nearer = distances < last - margin
+    tied = ~nearer & (distances <= last + margin)
+    places_left = k - nearer.sum(axis=1, keepdims=True)
+    return np.nonzero(nearer | (tied & (tied.cumsum(axis=1) <= places_left)))[1].reshape(-1, k)
+
+
+def _check_targets(y: Any, n_rows: int) -> Floats:
+    column = target_column(y)
+    try:
+        targets = column.astype(np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("y must hold numbers; for labels, use FRNNClassifier.") from None
+    if len(targets) != n_rows:
+        raise ValueError(f"y has {len(targets)} values but there are {n_rows} rows; give one each.")
+    if not np.isfinite(targets).all():
+        row = int(np.isfinite(targets).argmin())
+        raise ValueError(f"y is NaN or inf in row {row}; fill it in or drop the row.")
+    if float(targets.max()) - float(targets.min()) == np.inf:
+        raise ValueError("The range of y overflows; scale it down.")
+    return targets
+
+
+@kernel
+def _fill_memberships(
+    distances: Floats, levels: Floats, neighbor_levels: Floats, memberships: Floats
+) -> None:
+    """`levels` are targets scaled to 0..1. Starting at 1 and 0 does the cut of distances at 1."""
+    for query in range(neighbor_levels.shape[0]):
+        for rank in range(neighbor_levels.shape[1]):
+            lower, upper = 1.0, 0.0
+            for row in range(len(levels)):
+                distance = distances[query, row]
+                if distance < lower or 1.0 - distance > upper:  # rare, after the first few rows
+                    likeness = 1.0 - abs(neighbor_levels[query, rank] - levels[row])
+                    lower = min(lower, max(distance, likeness))
+                    upper = max(upper, min(1.0 - distance, likeness))
+            memberships[query, rank] = (lower + upper) / 2

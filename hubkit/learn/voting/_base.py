@@ -1,0 +1,236 @@
+"""The base class of the classifiers that are a vote table."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from hubkit._core import Floats, check_count, check_fits_in_memory
+from hubkit.learn._estimator import (
+    Codes,
+    check_class_count,
+    check_neighbor_count,
+    check_number,
+    encode_labels,
+)
+from hubkit.learn.voting._tally import sum_votes, to_probabilities
+from hubkit.neighbors import NeighborGraph, NeighborIndex, SearchEstimator, resolve_metric
+from hubkit.reduction import Reducer, resolve_reduction
+
+
+class NeighborClassifier(ClassifierMixin, SearchEstimator):
+    """A classifier in which each training point holds a row of class votes.
+
+    Fitting turns the training graph and labels into the vote table. Predicting sums the rows of a
+    query's neighbours and scales the sum to 1. To add a method, subclass this and write `votes`:
+    that gives it `fit`, `predict`, `predict_proba` and the fast path of `hubkit.compare`.
+
+    Votes are plain unless the subclass sets `distance_power`, as a parameter or a class attribute.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote. It must be below the number of training rows.
+    reduction : str or reducer, optional
+        A hubness reduction, fitted on the training rows, that re-ranks all neighbours. One that
+        can be negative, such as CSLS, is refused by methods that weigh by distance.
+    metric, backend, cache, n_jobs
+        As in `hubkit.neighbor_graph`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels, in the order of the probabilities' columns.
+    class_prior_ : ndarray of shape (n_classes,)
+        Each class's share of the training rows: the answer where all scores are 0.
+    votes_ : ndarray of shape (n_samples, n_classes)
+        The vote table.
+    """
+
+    n_neighbors: int = 5
+    distance_power: float = 0
+    reduction: Any = None
+
+    _fitted_attribute = "votes_"
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return the vote table. It must depend only on the arguments and the parameters.
+
+        Parameters
+        ----------
+        graph : NeighborGraph
+            Each training point's `graph_depth()` nearest other training points.
+        y : ndarray of shape (n_samples,)
+            Label codes from 0 to `n_classes - 1`. Each of them occurs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define votes(self, graph, y).")
+
+    def graph_depth(self) -> int:
+        """Return how many neighbours of each training point `votes` reads: by default k.
+
+        Where there are fewer other points, `votes` gets them all. With a depth of 0 the training
+        points are not searched, and `votes` gets None for its graph.
+        """
+        return self.n_neighbors
+
+    def class_scores(self, query_graph: NeighborGraph, votes: Floats) -> Floats:
+        """Return a score per query and class: by default the sum of its neighbours' votes.
+
+        Parameters
+        ----------
+        query_graph : NeighborGraph
+            Each query's `n_neighbors` nearest training points.
+        votes : ndarray of shape (n_samples, n_classes)
+            What `votes` returned.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            Scores that are not negative. Scaled to sum 1, they are the probabilities.
+        """
+        return sum_votes(query_graph, votes, self.distance_power)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Build the vote table from the rows `X` and their labels `y`."""
+        rows = self._training_rows(X)
+        classes, codes = encode_labels(y, rows.shape[0])
+        self._check_parameters()
+        depth = self._training_depth(len(codes))
+        reducer = self._unfitted_reducer()
+        self._searcher: NeighborIndex | Reducer = (
+            NeighborIndex(rows, **self._search()).build()
+            if reducer is None
+            else reducer.fit(rows, codes)
+        )
+        return self._fit_graph(self._neighbors(depth) if depth else None, codes, classes)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probability of each class in `classes_`."""
+        return self._probabilities(self._query_graph(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's most probable class. A tie goes to the first in `classes_`."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def measure_recall(self, X: Any) -> float | None:
+        """Return the share of the true neighbours of `X` that the backend finds, on a sample."""
+        return self._query_graph(X).recall
+
+    def _query_graph(self, X: Any) -> NeighborGraph:
+        queries = self._query_rows(X)
+        return self._neighbors(self.n_neighbors, queries)
+
+    def _neighbors(self, count: int, queries: Any = None) -> NeighborGraph:
+        if isinstance(self._searcher, Reducer):
+            return self._searcher.neighbor_graph(count, queries)
+        return self._searcher.graph(count, queries)
+
+    def _unfitted_reducer(self) -> Reducer | None:
+        if self.reduction is None:
+            return None
+        return resolve_reduction(self.reduction, **self._search())
+
+    # `compare` calls the steps below too, for every fold, so they validate no data.
+
+    def _check_parameters(self) -> None:
+        check_count("n_neighbors", self.n_neighbors)
+        check_count("graph_depth()", self.graph_depth(), minimum=0)
+        if check_number("distance_power", self.distance_power, low=0):
+            self._refuse_negative_distances("votes weighed by distance", "distance_power=0")
+
+    def _refuse_negative_distances(self, what: str, remedy: str) -> None:
+        """Go by the kind of distance and not its values, which would depend on the queries."""
+        reducer = self._unfitted_reducer()
+        if reducer is not None and reducer.can_be_negative:
+            source = f"reduction={reducer.name!r}"
+        elif reducer is None and resolve_metric(self.metric).name == "inner_product":
+            source = "metric='inner_product'"
+        else:
+            return
+        raise ValueError(
+            f"{type(self).__name__} uses {what}, but {source} can give negative values; pass "
+            f"{remedy}, or use knn, hw-knn or nhbnn (--methods)."
+        )
+
+    def _training_depth(self, n_rows: int) -> int:
+        """The width of the graph that `_fit_graph` reads. It refuses too large a k."""
+        if self.n_neighbors >= n_rows:
+            check_neighbor_count(self.n_neighbors, n_rows)
+        return min(int(self.graph_depth()), n_rows - 1)
+
+    def _fit_graph(
+        self,
+        graph: NeighborGraph | None,
+        codes: Codes,
+        classes: NDArray[Any],
+        prior: Floats | None = None,
+    ) -> Self:
+        check_class_count(classes)
+        shape = (len(codes), len(classes))
+        check_fits_in_memory("The vote table", 16 * shape[0] * shape[1], "use fewer classes")
+        self.classes_ = classes
+        self.class_prior_ = np.bincount(codes) / len(codes) if prior is None else prior
+        # A copy, so that a method which writes to its labels cannot harm the next one.
+        votes = np.ascontiguousarray(self.votes(graph, codes.copy()), np.float64)  # type: ignore[arg-type]
+        self._check_shape("votes", votes, shape)
+        self.votes_ = votes
+        return self
+
+    def _probabilities(self, query_graph: NeighborGraph) -> Floats:
+        scores = np.asarray(self.class_scores(query_graph, self.votes_))
+        self._check_shape("class_scores", scores, (len(query_graph), len(self.classes_)))
+        return to_probabilities(scores, self.class_prior_)
+
+    def _check_shape(self, hook: str, table: Floats, shape: tuple[int, int]) -> None:
+        if table.shape != shape:
+            raise ValueError(
+                f"{type(self).__name__}.{hook} gave shape {table.shape}; return {shape}, "
+                "a row per point and a column per class."
+            )
+
+
+def votes_on_graphs(estimator: Any) -> bool:
+    """Whether `fold_probabilities` gives what the estimator's own methods would."""
+    return isinstance(estimator, NeighborClassifier) and all(
+        getattr(type(estimator), name) is getattr(NeighborClassifier, name)
+        for name in ("fit", "predict", "predict_proba")
+    )
+
+
+def fold_probabilities(
+    estimator: NeighborClassifier,
+    graph: NeighborGraph | None,
+    query_graph: NeighborGraph,
+    codes: Codes,
+    classes: NDArray[Any],
+    prior: Floats | None = None,
+) -> Floats:
+    """Fit and predict from graphs, leaving `estimator` as it was.
+
+    `graph` is `estimator._training_depth(len(codes))` wide, or None if that is 0, and `query_graph`
+    is `n_neighbors` wide. `codes` index `classes`, and each class occurs. `prior` is each
+    class's share of the codes, for a caller that has it.
+    """
+    model = object.__new__(type(estimator))  # `clone` would take longer than the fit
+    model.__dict__.update(estimator.__dict__)
+    return model._fit_graph(graph, codes, classes, prior)._probabilities(query_graph)

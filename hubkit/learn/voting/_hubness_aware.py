@@ -1,0 +1,268 @@
+"""Classifiers whose votes depend on where a point has occurred as a neighbour."""
+
+from typing import Any
+
+import numpy as np
+
+from hubkit._core import Floats, check_choice
+from hubkit.hubness import check_occurrence_weights, class_occurrences
+from hubkit.learn._estimator import Codes, check_number
+from hubkit.learn.voting import _tables as tables
+from hubkit.learn.voting._base import NeighborClassifier
+from hubkit.learn.voting._tally import TIE_TOLERANCE, sum_votes
+from hubkit.neighbors import NeighborGraph
+
+ANTIHUB_ESTIMATES = ("crisp", "global", "local1", "local2")
+
+
+class OccurrenceClassifier(NeighborClassifier):
+    """A voting classifier that reads class hubness at k."""
+
+    occurrence_weights: Any = "uniform"
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_occurrence_weights(self.occurrence_weights)
+        if self.occurrence_weights == "relative":
+            self._refuse_negative_distances("ratios of distances", "occurrence_weights='uniform'")
+
+    def _class_hubness(self, graph: NeighborGraph, y: Codes) -> Floats:
+        # The kernels trust these.
+        if len(y) != len(graph) or not graph.same_points or y[y.argmin()] < 0:
+            raise ValueError("votes takes the training points' own graph, and a code for each.")
+        if graph.n_neighbors != self.n_neighbors:
+            graph = graph.truncate(self.n_neighbors)
+        return class_occurrences(graph, y, tables.count_classes(y), self.occurrence_weights)
+
+
+class HWKNNClassifier(OccurrenceClassifier):
+    """Hubness-weighted kNN (Radovanović et al.): bad hubs get less of a vote.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote, and the k at which occurrences are counted.
+    occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
+        What an occurrence counts for, as in `hubkit.occurrences`. whw-kNN has "relative".
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        occurrence_weights: Any = "uniform",
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.occurrence_weights = occurrence_weights
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return, for each point's own class, a weight that falls with its bad occurrences."""
+        return tables.bad_hubness_votes(self._class_hubness(graph, y), y)
+
+
+class HFNNClassifier(OccurrenceClassifier):
+    """Hubness-based fuzzy kNN (Tomašev et al.): a point votes for the classes that list it.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote, and the k at which occurrences are counted.
+    occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
+        What an occurrence counts for, as in `hubkit.occurrences`. wh-FNN has "relative".
+    distance_power : float, default=2
+        A vote weighs distance to the minus this power; 0 is a plain vote.
+    theta : float, default=0
+        A point with at most this many occurrences is an anti-hub, and its vote is estimated.
+    antihub_estimate : {"crisp", "global", "local1", "local2"}, default="crisp"
+        An anti-hub votes for its own class, as its whole class does, by the labels of itself and
+        its ten nearest neighbours, or as in fuzzy kNN.
+    smoothing : float, default=0.001
+        Added to each class's count.
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    theta: float = 0
+    antihub_estimate: str = "crisp"
+    smoothing: float = tables.SMOOTHING
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        occurrence_weights: Any = "uniform",
+        distance_power: float = 2,
+        theta: float = 0,
+        antihub_estimate: str = "crisp",
+        smoothing: float = tables.SMOOTHING,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.occurrence_weights = occurrence_weights
+        self.distance_power = distance_power
+        self.theta = theta
+        self.antihub_estimate = antihub_estimate
+        self.smoothing = smoothing
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def graph_depth(self) -> int:
+        """Return k, or at least 10 for the local estimates."""
+        is_local = self.antihub_estimate in ("local1", "local2")
+        return max(self.n_neighbors, tables.LOCAL_DEPTH) if is_local else self.n_neighbors
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return each class's share of a point's occurrences, or an estimate for an anti-hub."""
+        counts = self._class_hubness(graph, y)
+        votes = tables.smoothed_shares(counts, y, self.smoothing)
+        if self.theta <= 0 and self.antihub_estimate == "crisp":
+            return votes  # with no occurrences, the shares are the crisp estimate already
+        is_antihub = counts.sum(axis=1) <= self.theta
+        return np.where(is_antihub[:, None], self._estimates(graph, y, counts), votes)
+
+    def _estimates(self, graph: NeighborGraph, y: Codes, counts: Floats) -> Floats:
+        if self.antihub_estimate == "local1":
+            return tables.local_shares(graph, y, self.smoothing)
+        if self.antihub_estimate == "local2":
+            return tables.keller_votes(graph, y, self.smoothing)
+        crisp = np.eye(counts.shape[1])
+        is_global = self.antihub_estimate == "global"
+        by_class = (tables.class_to_class(counts, y) if is_global else crisp) + self.smoothing
+        totals = by_class.sum(axis=1, keepdims=True)
+        # Without smoothing, a class that never occurs has no shares, and stays crisp.
+        return np.divide(by_class, totals, out=crisp, where=totals > 0)[y]
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("theta", self.theta)
+        check_number("smoothing", self.smoothing, 0, 1e6)
+        check_choice("antihub_estimate", self.antihub_estimate, ANTIHUB_ESTIMATES)
+
+
+class HIKNNClassifier(OccurrenceClassifier):
+    """Hubness information kNN (Tomašev and Mladenić): a rare neighbour says more than a hub.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote, and the k at which occurrences are counted.
+    occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
+        What an occurrence counts for, as in `hubkit.occurrences`. WHIKNN has "relative".
+    distance_power : float, default=2
+        A vote weighs distance to the minus this power; 0 is a plain vote.
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        occurrence_weights: Any = "uniform",
+        distance_power: float = 2,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.occurrence_weights = occurrence_weights
+        self.distance_power = distance_power
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return a blend of each point's label and class hubness, times its self-information."""
+        counts = self._class_hubness(graph, y)
+        # A larger count would have negative self-information, and vote against its own class.
+        if callable(self.occurrence_weights) and (most := counts.sum(axis=1).max()) > len(y) - 1:
+            raise ValueError(
+                f"occurrence_weights gives a point {most:g} occurrences, but HIKNN allows at most "
+                f"{len(y) - 1} among {len(y)} rows; make it return weights of at most 1."
+            )
+        return tables.information_votes(counts, y)
+
+
+class NHBNNClassifier(OccurrenceClassifier):
+    """Naive hubness Bayesian kNN (Tomašev et al.): each neighbour is a feature of the query.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours read, and the k at which occurrences are counted.
+    theta : float, default=2
+        A point with at most this many occurrences is an anti-hub. -1 turns that rule off.
+    a : float, default=0.4
+        The share of an anti-hub's factor that is its own. The rest is that of its class.
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    theta: float = 2
+    a: float = 0.4
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        theta: float = 2,
+        a: float = 0.4,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.theta = theta
+        self.a = a
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return the logarithm of each point's factors, plus a k-th of that of the priors."""
+        counts = self._class_hubness(graph, y)
+        (n_points, n_classes), k = counts.shape, int(self.n_neighbors)
+        sizes = np.bincount(y).astype(np.float64)
+        smoothing, epsilon = 1 / (2 * n_classes), 1e-5
+        factors = counts + tables.own_class_votes(y) + smoothing
+        factors /= k * sizes + n_points * smoothing
+
+        by_class = tables.class_to_class(counts, y) + epsilon
+        by_class /= (k + 1) * np.outer(sizes, sizes) + n_classes * epsilon
+        antihubs = np.flatnonzero(counts.sum(axis=1) <= self.theta)
+        own, pooled = _shares(factors[antihubs]), _shares(by_class)[y[antihubs]]
+        factors[antihubs] = self.a * own + (1 - self.a) * pooled
+        return np.log(factors) + np.log(sizes / n_points) / k
+
+    def class_scores(self, query_graph: NeighborGraph, votes: Floats) -> Floats:
+        """Return the product of prior and factors, relative to the best class's."""
+        logarithms = sum_votes(query_graph, votes, distance_power=0)
+        best = logarithms.max(axis=1, keepdims=True)
+        # A sum of logarithms is rounded relative to its own size, which must not decide a tie.
+        return np.where(
+            best - logarithms <= TIE_TOLERANCE * abs(best), 1, np.exp(logarithms - best)
+        )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("theta", self.theta)
+        check_number("a", self.a, 0, 1)
+
+
+def _shares(rows: Floats) -> Floats:
+    return rows / rows.sum(axis=1, keepdims=True)

@@ -1,0 +1,86 @@
+"""Voting classifiers that read labels and no occurrences."""
+
+from typing import Any
+
+from hubkit._core import Floats
+from hubkit.learn._estimator import Codes
+from hubkit.learn.voting._base import NeighborClassifier
+from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
+from hubkit.neighbors import NeighborGraph
+
+
+class KNNClassifier(NeighborClassifier):
+    """k nearest neighbours, each voting for its own class.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote.
+    distance_power : float, default=0
+        A vote weighs distance to the minus this power; 0 is a plain vote. dw-kNN has 2.
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        distance_power: float = 0,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.distance_power = distance_power
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def graph_depth(self) -> int:
+        """Return 0, as labels are all that is read; k in a subclass with votes of its own."""
+        return 0 if type(self).votes is KNNClassifier.votes else self.n_neighbors
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return 1 for each point's own class."""
+        return own_class_votes(y)
+
+
+class FuzzyKNNClassifier(NeighborClassifier):
+    """Fuzzy kNN (Keller, Gray and Givens): a vote is softened by the labels around the voter.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote.
+    distance_power : float, default=2
+        A vote weighs distance to the minus this power; 0 is a plain vote.
+        The fuzzifier m is the power 2 / (m - 1).
+    reduction, metric, backend, cache, n_jobs
+        As in `NeighborClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        distance_power: float = 2,
+        reduction: Any = None,
+        metric: Any = "manhattan",
+        backend: Any = "exact",
+        cache: Any = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.distance_power = distance_power
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def graph_depth(self) -> int:
+        """Return 10, whatever k is."""
+        return LOCAL_DEPTH
+
+    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+        """Return 0.51 for each point's own class, and 0.49 shared by the labels around it."""
+        return keller_votes(graph, y, SMOOTHING)

@@ -1,0 +1,123 @@
+"""Vote tables, from label codes and class hubness. See docs/formulas/classifiers.md."""
+
+import math
+
+import numpy as np
+
+from hubkit._core import Floats, kernel
+from hubkit.learn._estimator import Codes
+from hubkit.neighbors import NeighborGraph
+
+LOCAL_DEPTH = 10
+SMOOTHING = 0.001
+
+
+def count_classes(codes: Codes) -> int:
+    """The number of classes, given that codes start at 0 and leave no gaps."""
+    return int(codes[codes.argmax()]) + 1  # several times quicker than `max` on one fold's labels
+
+
+def own_class_votes(codes: Codes, weight: float = 1.0) -> Floats:
+    """Each point gives `weight` to its own class."""
+    n_classes = count_classes(codes)
+    votes = np.zeros(len(codes) * n_classes)
+    votes[np.arange(0, len(votes), n_classes) + codes] = weight
+    return votes.reshape(len(codes), n_classes)
+
+
+def smoothed_shares(counts: Floats, codes: Codes, smoothing: float) -> Floats:
+    """Each class's share of a row of counts, to which the point itself is added."""
+    shares = np.empty(counts.shape)
+    _fill_smoothed_shares(counts, codes, float(smoothing), shares)
+    return shares
+
+
+def local_shares(graph: NeighborGraph, codes: Codes, smoothing: float) -> Floats:
+    """Each class's share of a point and its ten nearest neighbours."""
+    n_classes = count_classes(codes)
+    cells = codes[graph.indices[:, :LOCAL_DEPTH]] + n_classes * np.arange(len(codes))[:, None]
+    counts = np.bincount(cells.ravel(), minlength=len(codes) * n_classes)
+    return smoothed_shares(counts.reshape(-1, n_classes).astype(np.float64), codes, smoothing)
+
+
+def keller_votes(graph: NeighborGraph, codes: Codes, smoothing: float) -> Floats:
+    """Just over half for the point's own class, and the rest by its local shares."""
+    return own_class_votes(codes, 0.51) + 0.49 * local_shares(graph, codes, smoothing)
+
+
+def class_to_class(counts: Floats, codes: Codes) -> Floats:
+    """Sum the rows of class hubness by the class of the neighbour."""
+    n_classes = counts.shape[1]
+    cells = n_classes * codes[:, None] + np.arange(n_classes)
+    sums = np.bincount(cells.ravel(), counts.ravel(), n_classes**2)
+    return np.asarray(sums, np.float64).reshape(n_classes, n_classes)
+
+
+def bad_hubness_votes(counts: Floats, codes: Codes) -> Floats:
+    """hw-kNN's votes: the exponential of minus the standardised bad occurrences."""
+    votes = np.zeros(counts.shape)
+    _fill_bad_hubness_votes(counts, codes, np.empty(len(codes)), votes)
+    return votes
+
+
+def information_votes(counts: Floats, codes: Codes) -> Floats:
+    """HIKNN's votes: the more rarely a point occurs, the more its own label counts."""
+    votes = np.empty(counts.shape)
+    _fill_information_votes(counts, codes, np.empty(len(codes)), votes)
+    return votes
+
+
+@kernel
+def _fill_smoothed_shares(counts: Floats, codes: Codes, smoothing: float, shares: Floats) -> None:
+    n_points, n_classes = counts.shape
+    for point in range(n_points):
+        total = 1 + n_classes * smoothing
+        for label in range(n_classes):
+            total += counts[point, label]
+        per_count = 1 / total
+        for label in range(n_classes):
+            shares[point, label] = (counts[point, label] + smoothing) * per_count
+        shares[point, codes[point]] = (counts[point, codes[point]] + 1 + smoothing) / total
+
+
+@kernel
+def _fill_bad_hubness_votes(counts: Floats, codes: Codes, bad: Floats, votes: Floats) -> None:
+    n_points, n_classes = counts.shape
+    mean = variance = 0.0
+    for point in range(n_points):
+        total, own = 0.0, codes[point]
+        for label in range(n_classes):
+            total += counts[point, label] if label != own else 0.0
+        bad[point] = total
+        mean += bad[point]
+    mean /= n_points
+    for point in range(n_points):
+        variance += (bad[point] - mean) * (bad[point] - mean)
+    deviation = math.sqrt(variance / n_points)
+    for point in range(n_points):
+        # Weighted counts that are equal can differ by rounding, which standardising would blow up.
+        score = (bad[point] - mean) / deviation if deviation > 1e-13 * mean else 0.0
+        # A standard score can reach the root of n. Beyond 690, sums of weights would overflow.
+        score = score if abs(score) < 690 else math.copysign(690.0, score)
+        votes[point, codes[point]] = math.exp(-score)
+
+
+@kernel
+def _fill_information_votes(counts: Floats, codes: Codes, totals: Floats, votes: Floats) -> None:
+    n_points, n_classes = counts.shape
+    most = 0.0
+    for point in range(n_points):
+        total = 1.0
+        for label in range(n_classes):
+            total += counts[point, label]
+        totals[point] = total
+        most = total if total > most else most
+    least_information = math.log2(n_points / most)
+    span = math.log2(n_points) - least_information + 1e-4
+    for point in range(n_points):
+        information = math.log2(n_points / totals[point])
+        alpha = (information - least_information) / span
+        per_occurrence = information * (1 - alpha) / totals[point]
+        for label in range(n_classes):
+            votes[point, label] = per_occurrence * counts[point, label]
+        votes[point, codes[point]] += information * alpha + per_occurrence

@@ -1,0 +1,1 @@
+"""Graphs kept in memory and on disk."""

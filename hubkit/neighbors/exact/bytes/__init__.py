@@ -1,0 +1,1 @@
+"""A screen on 8-bit codes, for sums and maxima of differences."""

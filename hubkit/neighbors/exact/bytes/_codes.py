@@ -1,0 +1,140 @@
+"""Rows rounded to one byte a feature, and the errors that keep a bound on Manhattan distance.
+
+With s = clip((x - low) * scale, 0, 255), a row's code is rint(s) and its error is
+e = sum(abs(s - rint(s))). Clipping only shrinks a difference, and rounding changes it by at most
+the two errors. A query is first moved into the items' bounding box, which shortens its distance to
+every item by the same overshoot. So, whatever `low` and `scale` are,
+
+    (distance - overshoot) * scale >= SAD - e_query - e_item.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubkit._core import kernel, run_tasks
+from hubkit.neighbors._rows import row_blocks
+from hubkit.neighbors.exact._vectors import outer_kernel, round_up
+
+N_SAMPLES, LARGEST_SAMPLE = 5, 256
+
+
+class Grid(NamedTuple):
+    """The items' bounding box, and each feature's 256 levels: `low + n / scale`."""
+
+    minimum: NDArray[np.float64]
+    maximum: NDArray[np.float64]
+    low: NDArray[np.float64]
+    scale: float
+
+
+class Codes(NamedTuple):
+    """For each row: words of eight codes, the rounding error in steps, and the overshoot."""
+
+    words: NDArray[np.uint64]
+    errors: NDArray[np.float64]
+    overshoots: NDArray[np.float64]
+    is_lossless: bool  # every value is `low` plus its code, in whole numbers
+
+
+def fit_grid(items: NDArray[np.float64], shuffled: NDArray[np.int64]) -> Grid:
+    """Cover the items' whole range, unless outliers would leave few levels for the rest."""
+    minimum, maximum = _extremes(items, np.arange(len(items)))
+    size = min(len(items) // 64 + 1, LARGEST_SAMPLE)
+    samples = np.resize(shuffled[: N_SAMPLES * size], (N_SAMPLES, size))
+    # The median of several samples' extremes is a quantile that costs no sorting.
+    extremes = np.array([_extremes(items, sample) for sample in samples])
+    usual_low, usual_high = _median_of_five(*extremes)
+    usual_span, span = (usual_high - usual_low).max(), (maximum - minimum).max()
+    if 0 < 3 * usual_span < span:
+        span = 1.5 * usual_span
+    sampled = items[samples[:, :8]]
+    is_whole = span <= 255 and all((part == np.rint(part)).all() for part in (sampled, maximum))
+    if is_whole:
+        span = 255.0  # a step of 1 rounds whole numbers without error
+    span = max(span, 1e-300)
+    centred = (usual_low + usual_high - span) / 2
+    low = np.maximum(np.minimum(np.rint(centred) if is_whole else centred, maximum - span), minimum)
+    return Grid(minimum, maximum, low, float(255 / span))
+
+
+def encode(rows: NDArray[np.float64], grid: Grid, n_threads: int) -> Codes:
+    """Round rows to the grid."""
+    octets = np.zeros((len(rows), round_up(rows.shape[1], 8)), np.uint8)
+    errors, overshoots = np.empty(len(rows)), np.empty(len(rows))
+    run_tasks(
+        lambda block: _round(rows[block], *grid, octets[block], errors[block], overshoots[block]),
+        row_blocks(rows),
+        n_threads,
+    )
+    may_be_lossless = grid.scale == 1 and not errors.any() and not overshoots.any()
+    is_lossless = may_be_lossless and _is_lossless(rows, grid, octets)
+    return Codes(octets.view(np.uint64), errors, overshoots, is_lossless)
+
+
+def _is_lossless(rows: NDArray[np.float64], grid: Grid, octets: NDArray[np.uint8]) -> bool:
+    """Whole numbers add without rounding, so a SAD of two such rows is their very distance."""
+    if (grid.low != np.rint(grid.low)).any() or np.abs(grid.low).max() > 2**52:
+        return False
+    codes = octets[:, : rows.shape[1]]
+    return all((codes[block] + grid.low == rows[block]).all() for block in row_blocks(rows, 2**15))
+
+
+def _median_of_five(*values: NDArray[np.float64]) -> NDArray[np.float64]:
+    a, b, c, d, e = values
+    lower = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    upper = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.clip(e, np.minimum(lower, upper), np.maximum(lower, upper))
+
+
+def _extremes(items: NDArray[np.float64], rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    extremes = items[[rows[0], rows[0]]]
+    _widen(items, rows, *extremes)
+    return extremes
+
+
+@outer_kernel
+def _widen(
+    items: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    minimum: NDArray[np.float64],
+    maximum: NDArray[np.float64],
+) -> None:
+    for row in rows:
+        for feature in range(items.shape[1]):
+            minimum[feature] = min(minimum[feature], items[row, feature])
+            maximum[feature] = max(maximum[feature], items[row, feature])
+
+
+# Reassociation lets the two sums be vectorised. It may also regroup their terms, so those are
+# computed in `_level`, which is compiled strictly.
+@kernel(_nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc"})
+def _round(
+    rows: NDArray[np.float64],
+    minimum: NDArray[np.float64],
+    maximum: NDArray[np.float64],
+    low: NDArray[np.float64],
+    scale: float,
+    octets: NDArray[np.uint8],
+    errors: NDArray[np.float64],
+    overshoots: NDArray[np.float64],
+) -> None:
+    for row in range(len(rows)):
+        error = overshoot = 0.0
+        for at in range(rows.shape[1]):
+            code, missed, moved = _level(rows[row, at], minimum[at], maximum[at], low[at], scale)
+            octets[row, at] = code
+            error += missed
+            overshoot += moved
+        errors[row], overshoots[row] = error, overshoot
+
+
+@kernel(fastmath=False, forceinline=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+def _level(
+    value: float, minimum: float, maximum: float, low: float, scale: float
+) -> tuple[np.int32, float, float]:
+    inside = min(max(value, minimum), maximum)
+    level = min(max((inside - low) * scale, 0.0), 255.0)
+    code = np.rint(level)
+    return np.int32(code), abs(level - code), abs(value - inside)

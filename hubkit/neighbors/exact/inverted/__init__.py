@@ -1,0 +1,1 @@
+"""A screen on an inverted index, for sparse rows."""

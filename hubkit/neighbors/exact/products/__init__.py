@@ -1,0 +1,1 @@
+"""A screen on matrix products."""

@@ -1,0 +1,45 @@
+"""Results for programs: CSV that holds no formula, and JSON that holds no NaN."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def with_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """Make a column of an index of row numbers."""
+    return frame.reset_index(names="row")
+
+
+def matrix_record(counts: pd.DataFrame | None) -> dict[str, Any] | None:
+    if counts is None:
+        return None
+    return {
+        "rows": counts.index.name,
+        "columns": counts.columns.name,
+        "classes": counts.index.tolist(),
+        "counts": counts.to_numpy(),
+    }
+
+
+def json_text(record: Any) -> str:
+    return json.dumps(_plain(record), indent=2, allow_nan=False) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
+    return None if pd.isna(value) else str(value)

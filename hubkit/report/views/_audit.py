@@ -1,0 +1,165 @@
+"""An audit's report."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from hubkit._core import check_count, counted
+from hubkit.report._document import Cell, Document, Figure, Number, Passage, Table
+from hubkit.report._words import (
+    command_passages,
+    interval,
+    metric_words,
+    number,
+    recall_text,
+    search_words,
+    sentence,
+)
+from hubkit.report.formats._data import with_rows
+from hubkit.report.plots import _hubness as plots
+from hubkit.report.views._repeat import source_of
+from hubkit.report.views._tables import measure_cell, measure_table, point_table
+from hubkit.retrieval import Audit
+
+_HEADINGS = {"never_retrieved": "never retrieved", "hub_share_of_wrong": "hubs in wrong"}
+_LEFT_OUT = ("offsets", "items", "queries")  # a row per item or query: too long for a report
+
+
+class AuditView:
+    """An audit, with the first `hubs` of its hubs and of its duplicates."""
+
+    OPTIONS = ["hubs"]
+
+    def __init__(self, result: Audit, command: str = "", *, hubs: int = 10) -> None:
+        self._result, self._command = result, command
+        self._n_shown = check_count("hubs", hubs, 0)
+        self._labels = {"recall": f"recall@{result.n_neighbors}", "mrr": "MRR"}
+
+    def document(self, medium: str) -> Document:
+        result = self._result
+        has_queries = result.n_queries is not None
+        keywords = f"n_neighbors={result.n_neighbors}, metric={source_of(result.metric)}"
+        call = f"audit = hk.audit(items, {'queries, ' * has_queries}{keywords})"
+        passage = "With the same vectors, and any truth, labels or backend as before:"
+        return Document(
+            title=f"Hubness audit of {result.name or 'the items'}",
+            setting=sentence(
+                [
+                    metric_words(result.metric),
+                    search_words(result.backend, recall_text(result.recall)),
+                    f"k = {result.n_neighbors}",
+                    counted(result.n_items, "item"),
+                    counted(result.n_queries or 0, "query") if has_queries else "each as a query",
+                ]
+            ),
+            findings=result.findings + [f"Advice: {result.advice}"] * (medium == "page"),
+            tables=list(self._tables()),
+            notes=result.notes,
+            figures=list(self._figures()),
+            repeat=command_passages(self._command)
+            or [Passage(passage, f"import hubkit as hk\n\n{call}")],
+            advice=Passage(result.advice, result.code),
+        )
+
+    def frame(self) -> pd.DataFrame:
+        """A row per figure: first over all queries, then for each trial over the final ones."""
+        result = self._result
+        rows = [
+            {"queries": "all", "reduction": "none", "measure": name, "observed": value}
+            | {"chance": result.chance.get(name)}
+            for name, value in result.measures.items()
+        ]
+        rows += [
+            {"queries": "final", "reduction": trial["reduction"], "measure": name}
+            | {"observed": trial[name], "chance": chance}
+            | {part: trial.get(f"{name}_{part}") for part in ("change", "low", "high")}
+            for trial in result.trials.to_dict("records")
+            for name, chance in result.trial_chance.items()
+            if name in trial
+        ]
+        return pd.DataFrame(rows).assign(
+            k=result.n_neighbors,
+            metric=result.metric,
+            search_recall=result.recall,
+            severity=result.severity,
+            recommended=result.recommended,
+        )
+
+    def record(self) -> dict[str, Any]:
+        result = self._result
+        record = {key: value for key, value in vars(result).items() if key not in _LEFT_OUT}
+        return record | {"hubs": with_rows(result.hubs), "duplicates": with_rows(result.duplicates)}
+
+    def _tables(self) -> Iterator[Table]:
+        result = self._result
+        yield measure_table("Measures", result.measures, result.chance)
+        if len(hubs := result.hubs.head(self._n_shown)):
+            note = (
+                f"A hub is in {result.hub_threshold} lists or more, which chance does not explain. "
+                f"Rows count from 0.{_shown(hubs, result.hubs)}"
+            )
+            yield point_table("Hubs", _without_plain_ids(hubs), note, shares=["query_share"])
+        if len(copies := result.duplicates.head(self._n_shown)):
+            note = (
+                "Each set of copies by its first row, with the share of all results that the set "
+                f"fills.{_shown(copies, result.duplicates)}"
+            )
+            yield point_table("Duplicates", _without_plain_ids(copies), note, shares=["slot_share"])
+        if len(result.trials):
+            if result.ranked_by != "hubness":
+                yield self._trials("Retrieval with each reduction", ["recall", "mrr"])
+            names = ["overlap", "skewness", "never_retrieved", "hub_share_of_wrong"]
+            yield self._trials("Hubness with each reduction", names)
+
+    def _trials(self, title: str, wanted: list[str]) -> Table:
+        result = self._result
+        names = [name for name in wanted if name in result.trials]
+        header = ["reduction"]
+        rows: list[list[Cell]] = [[name] for name in (*result.trials["reduction"], "random lists")]
+        for name in names:
+            header.append(self._labels.get(name) or _HEADINGS.get(name, name))
+            values = [*result.trials[name], result.trial_chance.get(name)]
+            columns = [[measure_cell(name, value) for value in values]]
+            if f"{name}_change" in result.trials:
+                header += ["change", "95% interval"]
+                changes = [_change(trial, name) for trial in result.trials.to_dict("records")]
+                columns += map(list, zip(*changes, (Number(""), Number("")), strict=True))
+            for row, cells in zip(rows, zip(*columns, strict=True), strict=True):
+                row += cells
+        note = (
+            f"In order of {'hubness' if result.ranked_by == 'hubness' else 'recall and MRR'} on "
+            "the choice queries, best first. The figures come from the final queries, which had "
+            "no part in that choice; changes are from none."
+        )
+        return Table(title, header, rows, note)
+
+    def _figures(self) -> Iterator[Figure]:
+        result = self._result
+        caption = "How many items are retrieved how often. Hubs form a long tail on the right."
+        yield Figure(caption, partial(plots.occurrence_distribution, result))
+        if len(result.trials) < 2:
+            return
+        for name in ["overlap"] if result.ranked_by == "hubness" else ["recall", "mrr", "overlap"]:
+            label = self._labels.get(name, name)
+            aim = "Lower is less hubness" if name == "overlap" else "Higher is better"
+            caption = f"What each reduction does to {label}, with 95% paired intervals. {aim}."
+            yield Figure(caption, partial(plots.draw_trials, result.trials, name, label))
+
+
+def _shown(head: pd.DataFrame, whole: pd.DataFrame) -> str:
+    return f" These are the first {len(head)} of {len(whole):,}." * (len(head) < len(whole))
+
+
+def _change(trial: dict[str, Any], name: str) -> tuple[Number, Number]:
+    if trial["reduction"] == "none":
+        return Number(""), Number("")
+    span = interval(trial[f"{name}_low"], trial[f"{name}_high"], 3, signed=True)
+    return number(trial[f"{name}_change"], 3, signed=True), span
+
+
+def _without_plain_ids(items: pd.DataFrame) -> pd.DataFrame:
+    """Without names, an item's id is its row."""
+    is_row = items["id"].astype(str) == items.index.astype(str)
+    return items.drop(columns="id") if is_row.all() else items

@@ -1,0 +1,139 @@
+"""A comparison's report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from hubkit._core import listed
+from hubkit.evaluation import Comparison, Ranking
+from hubkit.report._document import Document, Figure, Table
+from hubkit.report._words import at_k
+from hubkit.report.formats._data import matrix_record
+from hubkit.report.plots._scores import critical_difference, draw_against_k, draw_intervals
+from hubkit.report.views import _comparison_tables as tables
+from hubkit.report.views import _comparison_words as words
+from hubkit.report.views import _repeat
+from hubkit.report.views._statistics import OPTION_NAMES, Options, Scale, Statistics
+
+_MOST_DETAILED_ROWS = 30
+_MOST_PLOTTED_DATASETS = 24
+_MARK_WORDS = {"+": "better", "-": "worse", "": ""}
+
+
+class ComparisonView:
+    """A comparison under one choice of `Options`."""
+
+    OPTIONS = OPTION_NAMES
+
+    def __init__(self, result: Comparison, command: str = "", **options: Any) -> None:
+        self._result, self._command = result, command
+        self._stats = Statistics(result, Options(**options))
+
+    def document(self, medium: str) -> Document:
+        stats, result = self._stats, self._result
+        subject = listed(stats.datasets) if len(stats.datasets) < 3 else None
+        document = Document(
+            title=f"Classifiers compared on {subject or f'{len(stats.datasets)} data sets'}",
+            setting=words.setting(stats),
+            findings=words.findings(stats),
+            tables=[table for scale in stats.scales for table in self._tables(scale, medium)],
+            notes=result.notes,
+        )
+        document.tables += [*tables.choices(stats), *tables.confusions(stats)]
+        if medium == "page":
+            document.figures = list(self._figures(stats.scales[0]))
+            document.repeat = _repeat.passages(result, self._command)
+            document.records = [_repeat.dataset_table(result)]
+        return document
+
+    def frame(self) -> pd.DataFrame:
+        """The summary, with words for marks: to a spreadsheet a sign starts a formula."""
+        table = self._stats.summary.copy()
+        for column in ("mark", "plain_mark"):
+            table[column] = table[column].map(_MARK_WORDS)
+        for key in ("metric", "reduction", "backend"):
+            table[key] = [self._result.methods[method].get(key) for method in table["method"]]
+        recalls = self._result.datasets.set_index("dataset")["recall"]
+        return table.assign(recall=table["dataset"].map(recalls))
+
+    def record(self) -> dict[str, Any]:
+        stats, result = self._stats, self._result
+        unwanted = ("cache", "n_jobs")  # these change no figure
+        methods = {
+            name: each | {"parameters": _without(each["parameters"], unwanted)}
+            for name, each in result.methods.items()
+        }
+        return {
+            "findings": words.findings(stats),
+            "settings": result.settings,
+            "tests": {key: getattr(stats.options, key) for key in ("alpha", "correction", "rope")},
+            "datasets": result.datasets,
+            "methods": methods,
+            "summary": stats.summary,
+            "rankings": [_ranking_record(each, stats.at_k) for each in stats.rankings.values()],
+            "choices": result.choices,
+            "confusion_matrices": [
+                {"dataset": dataset, "method": method, "k": k, **(matrix_record(counts) or {})}
+                for dataset, method, k, counts in stats.confusion_matrices()
+            ],
+            "notes": result.notes,
+            "versions": result.versions,
+        }
+
+    def _tables(self, scale: Scale, medium: str) -> Iterator[Table]:
+        stats, asked = self._stats, self._stats.options.details
+        is_one_row = len(stats.datasets) == 1 and not stats.swept_ks
+        is_short = is_one_row or (len(stats.rows(scale)) <= _MOST_DETAILED_ROWS)
+        can_fold = medium in ("notebook", "page")
+        with_details = can_fold or (medium == "terminal" and is_short) if asked is None else asked
+        if medium == "paper" or not (is_one_row and with_details):
+            overview = tables.overview(stats, scale, words.recalls(self._result))
+            if medium == "terminal" and asked is None and not with_details:
+                hint = "For intervals and p-values pass details=True (--details)."
+                overview = replace(overview, note=f"{overview.note} {hint}")
+            yield overview
+        if ranking := stats.rankings.get(scale.score):
+            yield tables.ranks(stats, scale, ranking)
+            if asked or (can_fold and with_details):
+                yield tables.pairs(stats, scale, ranking, is_folded=not asked)
+        for dataset in stats.datasets if with_details else []:
+            table = tables.details(stats, scale, dataset, is_folded=not (asked or is_one_row))
+            is_note_due = can_fold or dataset == stats.datasets[-1]
+            yield table if is_note_due else replace(table, note="")
+        yield from tables.bayesian(stats, scale)
+
+    def _figures(self, scale: Scale) -> Iterator[Figure]:
+        stats = self._stats
+        n_methods = len(self._result.methods)
+        if ranking := stats.rankings.get(scale.score):
+            caption = (
+                f"Mean ranks by {scale.name}{at_k(stats.at_k)}, the best on the left. "
+                "Nemenyi's test cannot tell apart the methods that a bar joins."
+            )
+            yield Figure(caption, partial(critical_difference, ranking), (5.4, 1.3 + n_methods / 7))
+        for dataset in stats.datasets[:_MOST_PLOTTED_DATASETS]:
+            runs = stats.rows(scale, dataset)
+            caption = f"Mean {scale.name} on {dataset}" + " against k" * bool(stats.swept_ks)
+            caption += f", with {stats.level} intervals." if runs["low"].notna().any() else "."
+            if stats.swept_ks:
+                draw, size = draw_against_k, (5.8, 3.6) if len(stats.datasets) == 1 else (5.2, 3.4)
+            else:
+                draw, size = draw_intervals, (4.8, 0.9 + 0.21 * len(runs))
+                if runs["pvalue"].notna().any():
+                    caption += " Arrows mark significant differences from the dotted baseline."
+            is_first = dataset == stats.datasets[0]
+            if is_first and len(stats.datasets) > _MOST_PLOTTED_DATASETS:
+                caption += f" Only the first {_MOST_PLOTTED_DATASETS} data sets are drawn."
+            yield Figure(caption, partial(draw, runs, scale), size, shows_caption=is_first)
+
+
+def _without(record: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def _ranking_record(ranking: Ranking, k: int | None) -> dict[str, Any]:
+    record = _without(vars(ranking), ("means",))
+    return record | {"k": k, "mean_ranks": ranking.mean_ranks.to_dict()}

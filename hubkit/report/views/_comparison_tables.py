@@ -1,0 +1,186 @@
+"""The tables of a comparison."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from hubkit._core import counted, percent
+from hubkit.evaluation import Ranking
+from hubkit.report._document import Cell, Number, Table
+from hubkit.report._words import at_k, number, p_equals, pvalue
+from hubkit.report.views._comparison_words import baseline_words
+from hubkit.report.views._statistics import BAYES_COLUMNS, Scale, Statistics
+from hubkit.report.views._tables import class_table
+
+_CORRECTED = {"holm": ", with Holm's correction", "bonferroni": ", with Bonferroni's correction"}
+
+
+def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
+    """A paper's table: a row per data set (and k, in a sweep), and a column per method."""
+    runs = stats.rows(scale)
+    rows = []
+    for dataset in stats.datasets:
+        own = list(runs[runs["dataset"] == dataset].itertuples())
+        for k in stats.swept_ks or [None]:
+            shown = {r.method: r for r in own if r.method not in stats.swept_methods or r.k == k}
+            best = scale.cell(max(run.mean for run in shown.values())).text
+            cells = [_marked(scale, shown.get(method), best) for method in stats.result.methods]
+            keys: list[Cell] = [dataset] if k is None else [dataset, Number(str(k))]
+            recall = [Number(recalls[dataset])] if recalls else []
+            rows.append([*keys, *cells, *recall])
+    keys_header = ["data set", "k"] if stats.swept_ks else ["data set"]
+    header = [*keys_header, *stats.result.methods, *["recall"] * bool(recalls)]
+    note = "{best}: best in the row."
+    if runs["pvalue"].notna().any():
+        note += f" + and -: significantly better or worse than {baseline_words(runs)}."
+        if runs["plain"].notna().any():
+            note += " {up} and {down}: a weighted form against its plain one."
+        note += f" {_test_words(stats)}"
+    return Table(f"Mean {scale.label}", header, rows, note, n_keys=len(keys_header))
+
+
+def _marked(scale: Scale, run: Any, best: str) -> Number:
+    if run is None:
+        return Number("")
+    is_best = scale.cell(run.mean).text == best
+    return scale.cell(run.mean, is_best=is_best, mark=run.mark, plain_mark=run.plain_mark)
+
+
+def _test_words(stats: Statistics) -> str:
+    correction = _CORRECTED.get(stats.options.correction or "", ", not adjusted for their number")
+    return f"Corrected resampled t-tests at level {stats.options.alpha:g}{correction}."
+
+
+def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -> Table:
+    """One data set's means with intervals, and the size and p-value of each difference."""
+    frame = stats.rows(scale, dataset)
+    runs = list(frame.itertuples())
+    best = scale.cell(frame["mean"].max()).text
+    columns: list[tuple[str, list[Any]]] = [("method", [run.method for run in runs])]
+    if frame["k"].nunique(dropna=False) > 1:
+        columns.append(("k", [number(run.k, 0) for run in runs]))
+    n_keys = len(columns)
+    means = [scale.cell(r.mean, is_best=scale.cell(r.mean).text == best) for r in runs]
+    columns.append(("mean", means))
+    is_tested = bool(frame["low"].notna().any())
+    if is_tested:
+        columns.append((f"{stats.level} interval", [scale.interval(r.low, r.high) for r in runs]))
+    note = "{best}: best."
+    if len(runs) > 1:
+        columns += _against_baseline(scale, frame, stats.level if is_tested else None)
+    if frame["plain"].notna().any():
+        gains = [scale.cell(r.plain_difference, signed=True, mark=r.plain_mark) for r in runs]
+        columns.append(("vs plain", gains))
+        columns += [("p", [pvalue(r.plain_adjusted_pvalue) for r in runs])] * is_tested
+        note += " The plain form of a weighted method is the same without weights."
+    if frame["pvalue"].notna().any():
+        note += f" + and -: significantly better or worse. {_test_words(stats)}"
+        note += " The intervals are not adjusted." * (stats.options.correction in _CORRECTED)
+    data = stats.result.datasets.set_index("dataset").loc[dataset]
+    title = (
+        f"{dataset}: {scale.label}; {counted(data.n_rows, 'row')}, "
+        f"{counted(data.n_features, 'feature')}, {counted(data.n_classes, 'class')}, "
+        f"majority class {percent(data.majority_rate)}"
+    )
+    header, cells = zip(*columns, strict=True)
+    return Table(title, header, list(zip(*cells, strict=True)), note, n_keys, is_folded)
+
+
+def _against_baseline(
+    scale: Scale, frame: pd.DataFrame, level: str | None
+) -> list[tuple[str, list[Any]]]:
+    runs = list(frame.itertuples())
+    baselines = set(frame["baseline"])
+    heading = f"vs {baselines.pop()}" if len(baselines) == 1 else "vs baseline"
+    differences = [
+        Number("baseline")
+        if (run.method, str(run.k)) == (run.baseline, str(run.baseline_k))
+        else scale.cell(run.difference, signed=True, mark=run.mark)
+        for run in runs
+    ]
+    columns: list[tuple[str, list[Any]]] = [(heading, differences)]
+    if frame["baseline"].nunique() > 1:
+        columns.insert(0, ("baseline", [run.baseline for run in runs]))
+    if level is not None:
+        spans = [scale.interval(r.difference_low, r.difference_high, signed=True) for r in runs]
+        columns += [(f"{level} interval", spans), ("p", [pvalue(r.adjusted_pvalue) for r in runs])]
+    return columns
+
+
+def bayesian(stats: Statistics, scale: Scale) -> Iterator[Table]:
+    if stats.options.rope is None:
+        return
+    rows = [
+        [run.dataset, run.method, number(run.k, 0), run.baseline]
+        + [number(getattr(run, column), 3) for column in BAYES_COLUMNS]
+        for run in stats.rows(scale).dropna(subset=BAYES_COLUMNS).itertuples()
+    ]
+    note = (
+        "The probability that the method is better than the baseline, practically equivalent "
+        f"(within {stats.options.rope:g}, on a scale of 0 to 1) or worse."
+    )
+    header = ["data set", "method", "k", "baseline", "better", "equivalent", "worse"]
+    title = f"Bayesian correlated t-test of {scale.name}"
+    yield Table(title, header, rows, note if rows else "It needs two methods and two folds.", 3)
+
+
+def ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> Table:
+    """Mean ranks, and how each method fares against the best-ranked one."""
+    first = ranking.mean_ranks.index[0]
+    duels = ranking.pairs[ranking.pairs["method"] == first].set_index("other")
+    duels = duels.rename(columns={"wins": "losses", "losses": "wins"})
+    rows: list[list[Cell]] = []
+    for method, rank in ranking.mean_ranks.items():
+        cells = [Number("")] * 2 if method == first else _duel(duels.loc[method])
+        rows.append([method, number(rank, is_best=rank == ranking.mean_ranks.iloc[0]), *cells])
+    note = (
+        f"Rank 1 is best. Friedman's test: {p_equals(ranking.friedman_pvalue)}; Nemenyi's critical "
+        f"difference: {ranking.critical_difference:.2f}. Wins, ties and losses are data sets, "
+        f"against {first}; p is Wilcoxon's, with Holm's correction over all pairs."
+    )
+    title = f"Ranks by {scale.name} over {len(stats.datasets)} data sets{at_k(stats.at_k)}"
+    return Table(title, ["method", "mean rank", "wins/ties/losses", "p"], rows, note)
+
+
+def pairs(stats: Statistics, scale: Scale, ranking: Ranking, *, is_folded: bool) -> Table:
+    rows = [[pair.method, pair.other, *_duel(pair)] for pair in ranking.pairs.itertuples()]
+    title = f"Every pair of methods by {scale.name}{at_k(stats.at_k)}"
+    note = "Wilcoxon's signed-rank test over the data sets, with Holm's correction."
+    return Table(title, ["method", "against", "wins/ties/losses", "p"], rows, note, 2, is_folded)
+
+
+def _duel(pair: Any) -> list[Number]:
+    return [Number(f"{pair.wins}/{pair.ties}/{pair.losses}"), pvalue(pair.adjusted_pvalue)]
+
+
+def choices(stats: Statistics) -> Iterator[Table]:
+    """For each tuned parameter, the value that most folds chose."""
+    chosen = stats.result.choices
+    if chosen is None:
+        return
+    for parameter in chosen.columns.drop(["dataset", "method", "repeat", "fold"]):
+        tuned = chosen.dropna(subset=parameter)
+        methods = list(dict.fromkeys(tuned["method"]))
+        values = dict(iter(tuned.groupby(["dataset", "method"])[parameter]))
+        rows = [
+            [dataset, *(_commonest(values.get((dataset, method))) for method in methods)]
+            for dataset in stats.datasets
+        ]
+        note = "The commonest choice of the inner folds, and the share of folds that made it."
+        yield Table(f"Choice of {parameter}", ["data set", *methods], rows, note)
+
+
+def _commonest(values: pd.Series | None) -> str:
+    if values is None:
+        return ""
+    texts = values.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
+    shares = texts.value_counts(normalize=True)
+    return f"{shares.index[0]} ({shares.iloc[0]:.0%})"
+
+
+def confusions(stats: Statistics) -> Iterator[Table]:
+    for dataset, method, k, counts in stats.confusion_matrices():
+        title = f"Confusion matrix of {method}{at_k(k)} on {dataset}"
+        note = "Rows are true labels and columns are predictions, summed over all test folds."
+        yield class_table(title, counts, ("true", "predicted"), note)

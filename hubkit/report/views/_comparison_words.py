@@ -1,0 +1,221 @@
+"""What a comparison found and how it was run, in sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from hubkit._core import counted, listed, percent
+from hubkit.evaluation import Comparison, Ranking
+from hubkit.report._words import (
+    at_k,
+    is_exact,
+    k_range,
+    metric_words,
+    p_equals,
+    recall_text,
+    search_words,
+    sentence,
+)
+from hubkit.report.views._statistics import Scale, Statistics
+
+
+def findings(stats: Statistics) -> list[str]:
+    """The conclusions for the first score."""
+    scale = stats.scales[0]
+    runs = stats.rows(scale)
+    if len(stats.datasets) == 1:
+        found = [_best_run(stats, scale, runs), *_against_baseline(stats, scale, runs)]
+    else:
+        ranking = stats.rankings.get(scale.score)
+        found = _ranks(stats, scale, ranking) if ranking else [_range(stats, scale, runs)]
+        found += _beaten_baselines(stats, runs)
+    found += _weighting(stats, scale, runs)
+    if runs["low"].isna().any():
+        found.append("A single split allows no intervals and no significance tests.")
+    if stats.swept_ks:
+        found.append(
+            "The best k of a sweep is picked on the test folds, so its score is optimistic; "
+            "-k auto chooses k inside each training fold."
+        )
+    return found
+
+
+def _best_run(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> str:
+    best = runs[runs["mean"].round(12) == runs["mean"].round(12).max()]
+    names, run = _run_names(stats, best), next(best.itertuples())
+    verb = "has" if len(best) == 1 else "share"
+    claim = f"{verb} the highest {scale.name}," if len(runs) > 1 else f"has a mean {scale.name} of"
+    text = f"On {run.dataset}, {listed(names)} {claim} {scale.amount(run.mean)}"
+    if len(best) == 1 and pd.notna(run.low):
+        text += f" ({stats.level} interval {scale.interval(run.low, run.high).text})"
+    if scale.score == "accuracy":
+        text += f"; always guessing the majority class gives {percent(run.majority_rate)}"
+    return f"{text}."
+
+
+def _run_names(stats: Statistics, runs: pd.DataFrame) -> list[str]:
+    return [
+        f"{run.method} at k = {run.k}" if run.method in stats.swept_methods else run.method
+        for run in runs.itertuples()
+    ]
+
+
+def baseline_words(runs: pd.DataFrame) -> str:
+    names = list(dict.fromkeys(runs["baseline"]))
+    return f"the baseline, {'the better of ' * (len(names) > 1)}{' and '.join(names)}"
+
+
+def _against_baseline(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:
+    if runs["pvalue"].isna().all():
+        return []
+    better = runs[runs["mark"] == "+"].sort_values("difference", ascending=False)
+    if len(better):
+        gains = zip(_run_names(stats, better), better["difference"], strict=True)
+        names = listed(f"{name} ({scale.change(gain)})" for name, gain in gains)
+        text = f"Significantly better than {baseline_words(runs)}: {names}."
+    else:
+        text = f"No method is significantly better than {baseline_words(runs)}."
+    worse = _run_names(stats, runs[runs["mark"] == "-"])
+    if worse and not stats.swept_ks:
+        text += f" Significantly worse: {listed(worse)}."
+    return [text]
+
+
+def _ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> list[str]:
+    ranks = ranking.mean_ranks
+    best = ranks.index[ranks == ranks.iloc[0]]
+    first = (
+        f"Over {len(stats.datasets)} data sets{at_k(stats.at_k)}, {listed(best)} "
+        f"{'has' if len(best) == 1 else 'share'} the best mean rank by {scale.name}: "
+        f"{ranks.iloc[0]:.2f} among {len(ranks)} methods."
+    )
+    friedman = p_equals(ranking.friedman_pvalue)
+    if ranking.friedman_pvalue >= ranking.alpha:
+        return [first, f"The ranks do not differ significantly (Friedman's test, {friedman})."]
+    pairs = ranking.pairs
+    others = pairs.loc[(pairs["method"] == best[0]) & pairs["significant"], "other"]
+    second = (
+        f"The ranks differ significantly (Friedman's test, {friedman}), "
+        f"{'and' if len(others) else 'but'} Wilcoxon's test with Holm's correction separates "
+        f"{best[0]} from {listed(others) or 'none of the other methods'}."
+    )
+    return [first, second]
+
+
+def _range(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> str:
+    low, high = (runs.loc[place] for place in (runs["mean"].idxmin(), runs["mean"].idxmax()))
+    return (
+        f"Over {len(stats.datasets)} data sets, the {scale.name} of {low['method']} runs from "
+        f"{scale.amount(low['mean'])} on {low['dataset']} to {scale.amount(high['mean'])} on "
+        f"{high['dataset']}."
+    )
+
+
+def _beaten_baselines(stats: Statistics, runs: pd.DataFrame) -> list[str]:
+    if runs["pvalue"].isna().all():
+        return []
+    wins = runs[runs["mark"] == "+"].groupby("method", sort=False)["dataset"].unique()
+    if not len(wins):
+        return [f"On no data set is a method significantly better than {baseline_words(runs)}."]
+    winners: dict[str, list[Any]] = {}
+    for method, where in sorted(wins.items(), key=lambda item: -len(item[1])):
+        winners.setdefault(listed(where), []).append(method)
+    clauses = [f"{listed(methods)} on {where}" for where, methods in winners.items()]
+    lead = "At one k or more, significantly" if stats.swept_ks else "Significantly"
+    return [f"{lead} better than {baseline_words(runs)}: {'; '.join(clauses)}."]
+
+
+def _weighting(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:
+    tested = runs[runs["plain_pvalue"].notna()]
+    if not len(tested):
+        return []
+    helped, hurt = (tested[tested["plain_mark"] == mark] for mark in "+-")
+    if not len(helped) + len(hurt):
+        return ["Weighting the occurrences by distance makes no significant difference."]
+    if len(stats.datasets) > 1 or stats.swept_ks:
+        return [
+            f"Weighting the occurrences by distance helps significantly in {len(helped)} of "
+            f"{counted(len(tested), 'case')}, and hurts in {len(hurt) or 'none'}."
+        ]
+    effects = [
+        f"{verb} "
+        + listed(f"{r.plain} ({scale.change(r.plain_difference)})" for r in rows.itertuples())
+        for verb, rows in (("helps", helped), ("hurts", hurt))
+        if len(rows)
+    ]
+    return [f"Weighting the occurrences by distance significantly {', and '.join(effects)}."]
+
+
+def recalls(result: Comparison) -> dict[str, str]:
+    """Each data set's recall, if any method searches approximately."""
+    if all(is_exact(backend) for backend in _grouped(result, "backend")):
+        return {}
+    return {data.dataset: recall_text(data.recall) for data in result.datasets.itertuples()}
+
+
+def setting(stats: Statistics) -> str:
+    """One sentence with everything that a reader of the numbers must know."""
+    result, settings = stats.result, stats.result.settings
+    by_dataset = sorted(set(recalls(result).values()))
+    recall = " to ".join(dict.fromkeys(by_dataset[:1] + by_dataset[-1:]))
+    metrics = {metric_words(m): names for m, names in _grouped(result, "metric").items()}
+    reductions = {f"reduced by {r}": names for r, names in _grouped(result, "reduction").items()}
+    searches = {search_words(b, recall): names for b, names in _grouped(result, "backend").items()}
+    noise = settings.get("label_noise")
+    noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
+    return sentence(
+        [
+            _per_method(result, metrics) or "no metric of hubkit's",
+            _per_method(result, reductions),
+            _per_method(result, searches),
+            _k_words(stats),
+            _scale_words(result),
+            f"{noisy} labels wrong in {percent(noise)} of each training fold" if noise else "",
+            " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples()))),
+        ]
+    )
+
+
+def _grouped(result: Comparison, key: str) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, record in result.methods.items():
+        if record.get(key):
+            groups.setdefault(record[key], []).append(name)
+    return groups
+
+
+def _per_method(result: Comparison, groups: dict[str, list[str]]) -> str:
+    return ", ".join(
+        words if len(names) == len(result.methods) else f"{words} ({listed(names)})"
+        for words, names in groups.items()
+    )
+
+
+def _scale_words(result: Comparison) -> str:
+    scale = result.settings.get("scale")
+    words = f"{scale} scaling" if scale else "unscaled features"
+    own = [name for name, each in result.methods.items() if "FRNNClassifier" in each["estimator"]]
+    return f"{words} ({listed(own)}: always range-scaled)" if own and scale != "minmax" else words
+
+
+def _k_words(stats: Statistics) -> str:
+    groups: dict[str, list[str]] = {}
+    is_auto = stats.result.settings.get("n_neighbors") == "auto"
+    for method, ks in stats.result.scores.groupby("method", sort=False)["k"]:
+        if ks.notna().any():
+            groups.setdefault(k_range(ks.dropna().unique().tolist()), []).append(method)
+        elif is_auto and stats.result.methods[method].get("metric"):
+            groups.setdefault("k chosen inside each training fold", []).append(method)
+    return _per_method(stats.result, groups)
+
+
+def fold_words(data: Any) -> str:
+    """Name the splits of a row of `Comparison.datasets`."""
+    if data.n_folds == 1:
+        return "one split"
+    if "KFold" not in data.cv:
+        splitter = data.cv.partition("(")[0]
+        return f"{data.n_folds} {'given' if splitter == 'given splits' else splitter} splits"
+    repeats = f"{data.n_repeats} x " if data.n_repeats > 1 else ""
+    grouped = "grouped " if "Group" in data.cv else ""
+    return f"{grouped}{repeats}{data.n_folds // data.n_repeats}-fold cross-validation"

@@ -1,0 +1,168 @@
+"""The figures of a comparison under one choice of report options, each worked out once."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hubkit._core import check_choice, check_count
+from hubkit.evaluation import CORRECTIONS, Comparison, Ranking, bayesian_t_test, check_level
+from hubkit.report._document import Number
+from hubkit.report._words import interval, number
+
+_IN_PERCENT = ("accuracy", "balanced_accuracy", "f1_macro", "g_mean")
+_SCORE_WORDS = {"f1_macro": "macro F1", "g_mean": "G-mean", "mcc": "MCC", "auc": "AUC"}
+BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one score is named and written: as a percentage, or else with two more decimals."""
+
+    score: str
+    decimals: int = 1
+
+    @property
+    def name(self) -> str:
+        return _SCORE_WORDS.get(self.score, self.score.replace("_", " "))
+
+    @property
+    def factor(self) -> int:
+        return 100 if self.score in _IN_PERCENT else 1
+
+    @property
+    def label(self) -> str:
+        return self.name + " (%)" * (self.factor == 100)
+
+    @property
+    def digits(self) -> int:
+        return self.decimals + 2 * (self.factor == 1)
+
+    def cell(self, value: float, **options: Any) -> Number:
+        return number(value * self.factor, self.digits, **options)
+
+    def bounded(self, values: Any) -> Any:
+        """Clip the ends of a mean's t interval, which can reach past what a score can be."""
+        return np.clip(values, -1 if self.score in ("mcc", "kappa") else 0, 1)
+
+    def interval(self, low: float, high: float, *, signed: bool = False) -> Number:
+        if not signed:
+            low, high = self.bounded([low, high])
+        return interval(low * self.factor, high * self.factor, self.digits, signed=signed)
+
+    def amount(self, value: float) -> str:
+        return self.cell(value).text + "%" * (self.factor == 100)
+
+    def change(self, value: float) -> str:
+        return self.cell(value, signed=True).text + " points" * (self.factor == 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a comparison's report can be asked; the command line checks these before it runs."""
+
+    alpha: float = 0.05
+    correction: str | None = "holm"
+    baseline: str | None = None
+    score: str | None = None
+    rope: float | None = None
+    at_k: int | None = None
+    digits: int = 1
+    details: bool | None = None
+    confusion: bool = False
+
+    def check(self, methods: Collection[str], scores: Collection[str], ks: Collection[int]) -> None:
+        check_level("alpha", self.alpha)
+        check_choice("correction", self.correction or "none", CORRECTIONS)
+        if check_count("digits", self.digits, minimum=0) > 12:
+            raise ValueError(f"digits must be at most 12, got {self.digits}; CSV has every digit.")
+        if self.baseline is not None:
+            check_choice("baseline", self.baseline, methods)
+        if self.score is not None:
+            check_choice("score", self.score, scores)
+        is_size = isinstance(self.rope, Real) and 0 <= float(self.rope) < 1
+        if self.rope is not None and not is_size:
+            raise ValueError(f"rope must be from 0 to below 1 (0.01 is a point), got {self.rope}.")
+        if self.at_k is not None and self.at_k not in ks:
+            raise ValueError(f"at_k (--at-k) is {self.at_k}, but no method runs at that k.")
+
+
+OPTION_NAMES = [field.name for field in fields(Options)]
+
+
+class Statistics:
+    """A comparison's summary, rankings and confusion matrices."""
+
+    def __init__(self, result: Comparison, options: Options) -> None:
+        self.result, self.options = result, options
+        runs = result.scores[["method", "k"]].drop_duplicates()
+        self.ks = sorted(runs["k"].dropna().unique().tolist())
+        options.check(result.methods, result.score_names, self.ks)
+        swept = runs[runs["method"].duplicated(keep=False)]
+        self.swept_methods = set(swept["method"])
+        self.swept_ks = sorted(swept["k"].dropna().unique().tolist())
+        self.at_k = None
+        if self.swept_ks:
+            self.at_k = options.at_k if options.at_k in self.swept_ks else self.swept_ks[-1]
+        self.datasets: list[str] = list(result.datasets["dataset"])
+        scores = [options.score] if options.score else result.score_names
+        self.scales = [Scale(score, options.digits) for score in scores]
+        self.level = f"{100 * (1 - options.alpha):g}%"
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        options = self.options
+        table = self.result.summary(
+            alpha=options.alpha,
+            correction=options.correction,
+            baseline=options.baseline,
+            score=options.score,
+        )
+        if options.rope is not None:
+            table[BAYES_COLUMNS] = self._bayesian_tests(table, options.rope)
+        return table
+
+    @cached_property
+    def rankings(self) -> dict[str, Ranking]:
+        """By score; empty unless there are several data sets and several methods."""
+        if len(self.datasets) < 2 or len(self.result.methods) < 2:
+            return {}
+        keywords: dict[str, Any] = {"alpha": self.options.alpha, "n_neighbors": self.at_k}
+        return {s.score: self.result.ranking(score=s.score, **keywords) for s in self.scales}
+
+    def rows(self, scale: Scale, dataset: str | None = None) -> pd.DataFrame:
+        rows = self.summary[self.summary["score"] == scale.score]
+        return rows if dataset is None else rows[rows["dataset"] == dataset]
+
+    def confusion_matrices(self) -> Iterator[tuple[str, str, int | None, pd.DataFrame]]:
+        """If asked for, each data set's and method's, with its k if that was swept."""
+        if not self.options.confusion:
+            return
+        for dataset in self.datasets:
+            for method in self.result.methods:
+                k = self.at_k if method in self.swept_methods else None
+                counts = self.result.confusion_matrix(method, dataset=dataset, n_neighbors=k)
+                yield dataset, method, k, counts
+
+    def _bayesian_tests(self, table: pd.DataFrame, rope: float) -> list[list[float]]:
+        ratios = self.result.datasets.set_index("dataset")["test_train_ratio"]
+        scores = self.result.scores.fillna({"k": 0})
+        folds = dict(iter(scores.groupby(["dataset", "method", "k"])))
+        tests = []
+        for row in table.fillna({"k": 0, "baseline_k": 0}).itertuples():
+            if pd.isna(row.pvalue):
+                tests.append([math.nan] * len(BAYES_COLUMNS))
+                continue
+            test = bayesian_t_test(
+                folds[row.dataset, row.method, row.k][row.score],
+                folds[row.dataset, row.baseline, row.baseline_k][row.score],
+                test_train_ratio=float(ratios[row.dataset]),
+                rope=rope,
+            )
+            tests.append([getattr(test, column) for column in BAYES_COLUMNS])
+        return tests

@@ -1,0 +1,15 @@
+"""The audit of an embedding search, its trials and its corrections."""
+
+from hubkit.retrieval._audit import audit
+from hubkit.retrieval._copies import distinct_rows
+from hubkit.retrieval._inputs import VectorFile
+from hubkit.retrieval._reranking import WITH_OFFSETS
+from hubkit.retrieval._result import Audit
+
+__all__ = [
+    "WITH_OFFSETS",
+    "Audit",
+    "VectorFile",
+    "audit",
+    "distinct_rows",
+]

@@ -1,0 +1,160 @@
+"""The audit's conclusions in words."""
+
+from typing import Any
+
+import numpy as np
+
+from hubkit._core import Integers, counted, percent
+from hubkit.retrieval._copies import NEAR_COPY_TOLERANCE, hubs_of_near_copies
+from hubkit.retrieval._inputs import Vectors
+from hubkit.retrieval._reranking import WITH_OFFSETS
+from hubkit.retrieval._severity import Assessment
+from hubkit.retrieval._trials import Trials
+
+_HUBS_NAMED = 5
+
+
+def describe_hubness(found: Assessment, hub_names: list[Any]) -> list[str]:
+    """The findings about hubs, each figure beside its chance value."""
+    measures, chance = found.measures, found.chance
+    severity, threshold = found.severity, found.threshold
+    verdict = "No hubness" if severity == "none" else f"Hubness is {severity}"
+    findings = [
+        f"{verdict}: two lists share {measures['overlap']:.2f} times as many items as random "
+        f"lists would, and skewness is {measures['skewness']:.2f} (by chance "
+        f"{chance['skewness']:.2f})."
+    ]
+    if hub_names:
+        more = len(hub_names) - _HUBS_NAMED
+        findings.append(
+            f"{counted(len(hub_names), 'hub')}, in {threshold} lists or more, "
+            f"{'takes' if len(hub_names) == 1 else 'take'} {percent(measures['hub_share'])} of all "
+            f"results (by chance {percent(chance['hub_share'])}): "
+            f"{', '.join(map(str, hub_names[:_HUBS_NAMED]))}"
+            + (f" and {more:,} more." if more > 0 else ".")
+        )
+    elif threshold > found.n_lists:
+        findings.append(
+            f"No item can be named a hub: that takes {threshold} lists, and there are only "
+            f"{found.n_lists}. Give more items and queries, or lower n_neighbors (-k)."
+        )
+    else:
+        findings.append(f"No item is in {threshold} lists or more, so none is named a hub.")
+    if "recall" in measures:
+        findings.append(
+            f"Recall is {measures['recall']:.3f} and MRR {measures['mrr']:.3f} (by chance "
+            f"{chance['recall']:.3f} and {chance['mrr']:.3f})."
+        )
+        if _no_better_than_chance(found):
+            findings[-1] += (
+                " That is little or no better than chance: check that the right answers match "
+                "the rows, which count from 0."
+            )
+    if hub_names and "hub_share_of_wrong" in measures:
+        findings.append(
+            f"Hubs are {percent(measures['hub_share_of_wrong'])} of the wrong results (by chance "
+            f"{percent(chance['hub_share_of_wrong'])})."
+        )
+    findings.append(
+        f"{percent(measures['never_retrieved'])} of the items are never retrieved (by chance "
+        f"{percent(chance['never_retrieved'])})."
+    )
+    return findings
+
+
+def describe_copies(items: Vectors, queries: Vectors | None) -> list[str]:
+    """The findings about duplicates."""
+    findings = []
+    if items.n_copies:
+        findings.append(
+            f"Duplicates: {counted(items.n_copies, 'item')} copying an earlier one. Each set of "
+            "copies counts as one item here, so duplicates do not pass for hubs."
+        )
+    if queries is not None and queries.n_copies:
+        findings.append(
+            f"Repeats: {queries.n_copies:,} of {len(queries.position):,} queries. Each distinct "
+            "query counts once."
+        )
+    return findings
+
+
+def near_copy_note(
+    found: Assessment, lists: Integers, askers: Vectors, metric: str, same_points: bool
+) -> str | None:
+    """Say so if most of the leading hubs owe their counts to rows that are nearly the same."""
+    hubs = np.flatnonzero(found.is_hub)
+    if not len(hubs):
+        return None
+    leading = hubs[np.argsort(-found.counts[hubs], kind="stable")]
+    suspect = hubs_of_near_copies(askers.distinct, metric, lists, leading)
+    if suspect.mean() <= 0.5:
+        return None
+    return (
+        f"Of the {counted(len(suspect), 'leading hub')}, {suspect.sum()} "
+        f"{'is' if suspect.sum() == 1 else 'are'} retrieved mostly by "
+        f"{'items' if same_points else 'queries'} that are nearly the same. If those are copies, "
+        f"count them once with duplicate_tolerance={NEAR_COPY_TOLERANCE} (--duplicate-tolerance)."
+    )
+
+
+def advise(
+    trials: Trials | None, found: Assessment, items: Vectors, *, near_copies: bool
+) -> tuple[str | None, str]:
+    """Return the reduction to apply, if any, and the advice in words."""
+    recommended, reason = _choose(trials, found.severity)
+    if near_copies and (trials is None or trials.ranked_by == "hubness"):
+        recommended, action = None, "Change nothing yet."
+        reason = (
+            "Near-copies may explain the hubs, so first audit again with "
+            f"duplicate_tolerance={NEAR_COPY_TOLERANCE} (--duplicate-tolerance)."
+        )
+    elif recommended is not None:
+        action = f"{'Apply' if recommended == 'centering' else 'Re-rank with'} {recommended}."
+    elif trials is None and found.severity != "none":
+        action = "No reduction was tried."
+    else:
+        action = "Keep the ranking as it is." if items.n_copies else "Change nothing."
+    sentences = [action, reason]
+    if recommended in WITH_OFFSETS:
+        sentences.append("A vector database needs only the offsets that export (--export) writes.")
+    if recommended is None and _no_better_than_chance(found):
+        sentences.append("But recall is near chance, so check the right answers first.")
+    elif recommended is None and found.is_hub.any() and not near_copies:
+        sentences.append("Look at the named hubs, though: some may not belong in the index.")
+    if items.n_copies:
+        sentences.append(f"Drop the {counted(items.n_copies, 'duplicate item')} from the index.")
+    if trials is not None and trials.ranked_by == "hubness":
+        sentences.append(
+            "The reductions are ranked by hubness alone, and less hubness need not mean better "
+            "retrieval: give truth or labels to find out."
+        )
+    return recommended, " ".join(filter(None, sentences))
+
+
+def _choose(trials: Trials | None, severity: str) -> tuple[str | None, str]:
+    if severity == "none" and (trials is None or trials.ranked_by == "hubness"):
+        return None, "There is no hubness to remove."
+    if trials is None:
+        return None, ""
+    best = trials.table()["reduction"][0]
+    if best == "none":
+        return None, "No reduction beat doing nothing on the choice queries."
+    change = trials.changes[best]
+    if trials.ranked_by == "hubness":
+        figure, confirmed = "overlap", change.high < 0
+    else:
+        figure, confirmed = "the mean of recall and MRR", change.low > 0
+    evidence = (
+        f"did best on the choice queries, and on the final ones it changed {figure} by "
+        f"{change.mean:+.3f} (95% interval {change.low:+.3f} to {change.high:+.3f})"
+    )
+    if confirmed:
+        return best, f"It {evidence}."
+    return None, f"The reduction {best} {evidence}, which is no clear gain."
+
+
+def _no_better_than_chance(found: Assessment) -> bool:
+    if "recall" not in found.measures:
+        return False
+    chance = found.chance["recall"]
+    return found.measures["recall"] < min(2 * chance, chance + 0.05) < 1

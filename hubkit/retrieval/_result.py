@@ -1,0 +1,128 @@
+"""The result of `audit`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hubkit._core import PathLike, atomic_write
+from hubkit._displayable import Displayable
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Audit(Displayable):
+    """What an audit found and advises. Print it, or write a page with `report`.
+
+    Every figure is taken over distinct items and distinct queries. Tables of items and queries
+    are indexed by row number in the input.
+
+    Attributes
+    ----------
+    severity : {"none", "mild", "moderate", "severe"}
+    findings : list of str
+        The results in sentences.
+    measures, chance : dict
+        Each figure over all queries, and its value if the lists were random.
+    hub_threshold : int
+        The least number of lists that an item must be in to be named a hub.
+    hubs : DataFrame
+        The named hubs, most retrieved first.
+    duplicates : DataFrame
+        The first row of each set of copies among the items, and the result slots that they fill.
+    items : DataFrame
+        `id`, `copy_of`, `occurrences` and `hub` of every item. Copies share their first's values.
+    queries : DataFrame
+        `id`, `copy_of` and `part` (bank, choice or final) of every query.
+    trials : DataFrame
+        A row per reduction and one for ``"none"``, ranked by `choice_score`, which comes from the
+        choice queries. All other columns come from the final queries; `*_low` and `*_high` bound
+        the change from ``"none"`` with 95% confidence.
+    trial_chance : dict
+        The chance values of those columns.
+    ranked_by : {"truth", "labels", "hubness"}
+    recommended : str or None
+        The reduction to apply, or None to apply none.
+    advice, code : str
+        What to do, and Python that does it.
+    offsets : DataFrame
+        The number per item that re-ranks by ``csls`` or ``inverted_softmax``; see `export`.
+    name : str or None
+        The name of the items' data set or file.
+    n_items, n_distinct_items, n_distinct_queries, n_neighbors : int
+    n_queries : int or None
+        None when the items are their own queries.
+    metric, backend : str
+    recall : float or None
+        The share of true neighbours that the search found: 1 if exact. For recall of the right
+        answers see `measures`.
+    notes : list of str
+        The warnings that the audit gave.
+    """
+
+    severity: str
+    findings: list[str]
+    measures: dict[str, float]
+    chance: dict[str, float]
+    hub_threshold: int
+    hubs: pd.DataFrame
+    duplicates: pd.DataFrame
+    items: pd.DataFrame
+    queries: pd.DataFrame
+    trials: pd.DataFrame
+    trial_chance: dict[str, float]
+    ranked_by: str
+    recommended: str | None
+    advice: str
+    code: str
+    offsets: pd.DataFrame
+    name: str | None
+    n_items: int
+    n_queries: int | None
+    n_distinct_items: int
+    n_distinct_queries: int
+    n_neighbors: int
+    metric: str
+    backend: str
+    recall: float | None
+    notes: list[str]
+
+    def export(self, path: PathLike, reduction: str | None = None) -> None:
+        """Write the one number per item that a vector database needs for re-ranking.
+
+        Sort a query's candidates by distance plus offset, which under cosine is the order of
+        offset minus similarity.
+
+        Parameters
+        ----------
+        path : path
+            A ``.npy`` file gets the offsets in row order; a ``.csv`` file gets row, id and offset.
+        reduction : {"csls", "inverted_softmax"}, optional
+            By default the one that ranks higher in `trials`.
+        """
+        if not len(self.offsets.columns):
+            raise ValueError(
+                "This audit tried neither csls nor inverted_softmax, so it has no offsets; "
+                "run it with one of them in reductions and enough queries."
+            )
+        chosen = self.offsets.columns[0] if reduction is None else reduction
+        if chosen not in self.offsets:
+            names = " or ".join(self.offsets.columns)
+            raise ValueError(f"There are no offsets for {chosen!r}; choose {names}.")
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".npy", ".csv"):
+            raise ValueError(f"Cannot export to {path}; end the name with .npy or .csv.")
+        with atomic_write(path) as stream:
+            if suffix == ".npy":
+                np.save(stream, self.offsets[chosen].to_numpy())
+            else:
+                from hubkit._core import csv_text
+
+                table = pd.DataFrame({"id": self.items["id"], "offset": self.offsets[chosen]})
+                stream.write(csv_text(table.reset_index(names="row")).encode())
+
+    def __repr__(self) -> str:
+        return (
+            f"<Audit of {self.n_items} items: hubness {self.severity}, {len(self.hubs)} hubs, "
+            f"recommended reduction {self.recommended}>"
+        )
