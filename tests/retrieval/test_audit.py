@@ -12,7 +12,7 @@ from hubkit.neighbors._index import NeighborIndex
 from hubkit.retrieval._relevance import Relevance
 from hubkit.retrieval._severity import assess
 from hubkit.retrieval._trials import Parts, Trials
-from tests.analysis import naive
+from tests.retrieval import naive
 
 pytestmark = pytest.mark.filterwarnings("error::hubkit.HubkitWarning")
 
