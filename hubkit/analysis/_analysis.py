@@ -82,7 +82,7 @@ class Analysis(Displayable):
         if self._doubts is None:
             raise ValueError(
                 "Suspect labels need labelled points that are each other's neighbours; "
-                "analyse with y (--label) and without queries."
+                "give y or load the file with label=, and pass no queries=."
             )
         named = self.points.filter(["id", "label"])
         table = pd.concat([named, self._doubts(), self.points[["occurrences", "bad"]]], axis=1)

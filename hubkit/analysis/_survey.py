@@ -71,10 +71,10 @@ def survey(
 def _check(data: Dataset, k: int, has_queries: bool, suspects: int) -> None:
     if k >= data.X.shape[0] + has_queries:
         raise ValueError(
-            f"{data.name} has {data.X.shape[0]} rows, too few for n_neighbors={k}; lower it (-k)."
+            f"{data.name} has {data.X.shape[0]} rows, too few for k={k}; lower n_neighbors=."
         )
     if suspects and (data.y is None or has_queries):
-        raise ValueError(f"{data.name}: --suspects needs labels (--label) and no --queries.")
+        raise ValueError(f"{data.name}: to list suspects, pass label= and no queries=.")
 
 
 def _sweep(data: Dataset, ks: Sequence[int], **keywords: Any) -> Iterator[Analysis]:

@@ -40,7 +40,7 @@ class ByName:
         elif options["reduction"] is not None:
             raise ValueError(
                 f"{self.name} searches each class apart and takes no reduction; leave it out of "
-                "methods (--methods), or pass FRNNClassifier() to run it unreduced."
+                "methods=, or pass FRNNClassifier() to run it unreduced."
             )
         elif not callable(estimator.metric):  # a function may take only rows of the data's width
             RangeScaling(np.eye(2), estimator.metric)

@@ -134,7 +134,7 @@ def _as_table(X: Any) -> Any:
 
 def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     if y is None:
-        raise ValueError("There are no labels; give y, or load the file with label= (--label).")
+        raise ValueError("There are no labels; give y, or load the file with label=.")
     classes, codes = encode_column("y", y, n_rows)
     if len(classes) < 2:
         raise ValueError(
@@ -145,6 +145,6 @@ def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int64]
         if len(fractional):
             raise ValueError(
                 f"y holds {fractional[0]:g}, a measurement rather than a class; "
-                "give class labels, or load the file with label= (--label)."
+                "give class labels, or load the file with label=."
             )
     return classes, codes

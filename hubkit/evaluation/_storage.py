@@ -25,7 +25,7 @@ def to_json(fields: dict[str, Any]) -> str:
 
 def read_fields(path: PathLike) -> dict[str, Any]:
     """Return the fields of the comparison saved at `path`."""
-    remedy = "give a file written by Comparison.save (--output)"
+    remedy = "give a file written by Comparison.save or by hubkit compare"
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except ValueError:

@@ -50,7 +50,7 @@ def check_neighbor_count(n_neighbors: Any, n_rows: int) -> int:
     if count >= n_rows:
         raise ValueError(
             f"n_neighbors={count} needs at least {count + 1} training rows, but "
-            f"n_samples={n_rows}; lower n_neighbors (-k) or give more rows."
+            f"n_samples={n_rows}; lower n_neighbors= or give more rows."
         )
     return count
 

@@ -77,7 +77,7 @@ def predict_rows(
 ) -> dict[str, Any]:
     """`predict_file`, once the training file has been read."""
     if data.y is None:
-        raise ValueError(f"{data.name} has no labels to learn from; pass label= (--label).")
+        raise ValueError(f"{data.name} has no labels to learn from; pass label=.")
     model = classifier(method) if isinstance(method, str) else clone(method)
     if not hasattr(model, "predict_proba"):
         raise ValueError(f"{type(model).__name__} has no predict_proba; give one that has.")

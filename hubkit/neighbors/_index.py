@@ -211,5 +211,5 @@ class NeighborIndex:
             return
         where = f"row {available.argmin()} has only {most} outside its group"
         reason = where if grouped else f"a row has only {most} to choose from"
-        remedy = f"use n_neighbors (-k) of at most {most}" if most else "add more rows"
+        remedy = f"use n_neighbors= of at most {most}" if most else "add more rows"
         raise ValueError(f"n_neighbors={k}, but with n_samples={self.n_items} {reason}; {remedy}.")

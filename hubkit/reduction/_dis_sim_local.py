@@ -39,7 +39,7 @@ class DisSimLocal(Reducer):
         if metric != "euclidean":
             raise ValueError(
                 f"dis_sim_local is defined for Euclidean distance only, but the metric is "
-                f"{metric}; pass metric='euclidean' (--metric euclidean)."
+                f"{metric}; pass metric='euclidean'."
             )
 
     def _measure_items(self, search: SharedSearch, y: Any) -> None:

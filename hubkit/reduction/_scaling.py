@@ -27,7 +27,7 @@ class _RatioReducer(_RadiusReducer):
         if metric == "inner_product":
             raise ValueError(
                 f"{self.name} divides by distances, and metric='inner_product' gives negative "
-                "ones; use metric='cosine' (--metric), or csls or inverted_softmax."
+                "ones; use metric='cosine', or csls or inverted_softmax."
             )
 
     def _measure_items(self, search: SharedSearch, y: Any) -> None:

@@ -51,7 +51,7 @@ class Lists:
         if n_neighbors > most:
             raise ValueError(
                 f"n_neighbors={n_neighbors}, but with n_samples={self.whole.n_items} row "
-                f"{self.lengths.argmin()} has only {most} to choose from; use n_neighbors (-k) of "
+                f"{self.lengths.argmin()} has only {most} to choose from; use n_neighbors= of "
                 f"at most {most}."
             )
 

@@ -84,7 +84,7 @@ class SimHub(_SharedNeighbors):
     def _label_codes(self, y: Any, n_items: int) -> Integers:
         if y is None:
             raise ValueError(
-                "simhub requires y to be passed, but the target y is None; give labels (--label), "
+                "simhub requires y to be passed, but the target y is None; give y or label=, "
                 "or use simcos."
             )
         classes, codes = encode_column("y", y, n_items)

@@ -36,7 +36,7 @@ def describe_hubness(found: Assessment, hub_names: list[Any]) -> list[str]:
     elif threshold > found.n_lists:
         findings.append(
             f"No item can be named a hub: that takes {threshold} lists, and there are only "
-            f"{found.n_lists}. Give more items and queries, or lower n_neighbors (-k)."
+            f"{found.n_lists}. Give more items and queries, or lower n_neighbors=."
         )
     else:
         findings.append(f"No item is in {threshold} lists or more, so none is named a hub.")
@@ -93,7 +93,7 @@ def near_copy_note(
         f"Of the {counted(len(suspect), 'leading hub')}, {suspect.sum()} "
         f"{'is' if suspect.sum() == 1 else 'are'} retrieved mostly by "
         f"{'items' if same_points else 'queries'} that are nearly the same. If those are copies, "
-        f"count them once with duplicate_tolerance={NEAR_COPY_TOLERANCE} (--duplicate-tolerance)."
+        f"count them once with duplicate_tolerance={NEAR_COPY_TOLERANCE}."
     )
 
 
@@ -106,7 +106,7 @@ def advise(
         recommended, action = None, "Change nothing yet."
         reason = (
             "Near-copies may explain the hubs, so first audit again with "
-            f"duplicate_tolerance={NEAR_COPY_TOLERANCE} (--duplicate-tolerance)."
+            f"duplicate_tolerance={NEAR_COPY_TOLERANCE}."
         )
     elif recommended is not None:
         action = f"{'Apply' if recommended == 'centering' else 'Re-rank with'} {recommended}."
@@ -116,7 +116,7 @@ def advise(
         action = "Keep the ranking as it is." if items.n_copies else "Change nothing."
     sentences = [action, reason]
     if recommended in WITH_OFFSETS:
-        sentences.append("A vector database needs only the offsets that export (--export) writes.")
+        sentences.append("A vector database needs only the offsets that export() writes.")
     if recommended is None and _no_better_than_chance(found):
         sentences.append("But recall is near chance, so check the right answers first.")
     elif recommended is None and found.is_hub.any() and not near_copies:

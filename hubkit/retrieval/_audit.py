@@ -80,7 +80,7 @@ def audit(
         raise ValueError("An audit needs vectors, not precomputed distances; use hk.analyze.")
     same_points = queries is None
     if same_points and (query_ids is not None or query_labels is not None):
-        raise ValueError("query_ids and query_labels need queries; pass queries (--queries).")
+        raise ValueError("query_ids and query_labels need queries; pass queries=.")
 
     check_column_order(items, queries)
     items, queries = in_same_columns(items, queries)

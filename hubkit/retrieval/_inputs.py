@@ -145,7 +145,7 @@ def check_sizes(items: Vectors, queries: Vectors | None, n_neighbors: int) -> No
     if len(items.kept) < n_neighbors + 2:
         raise ValueError(
             f"An audit with n_neighbors={n_neighbors} takes at least {n_neighbors + 2} distinct "
-            f"items, but there are {len(items.kept)}; lower n_neighbors (-k) or give more items."
+            f"items, but there are {len(items.kept)}; lower n_neighbors= or give more items."
         )
     if queries is not None and len(queries.kept) < 2:
         raise ValueError("There is only 1 distinct query; hubs show across many, so give more.")
@@ -157,8 +157,8 @@ def read_relevance(
     """What counts as a right result among the distinct rows: truth if given, else labels."""
     askers = queries or items
     if truth is not None:
-        item_names = RowNames("item", items.ids, len(items.position), "ids (--ids)")
-        option = "query_ids (--query-ids)" if queries else "ids (--ids)"
+        item_names = RowNames("item", items.ids, len(items.position), "ids=")
+        option = "query_ids=" if queries else "ids="
         query_names = RowNames("query", askers.ids, len(askers.position), option)
         given = truth_pairs(truth, query_names, item_names)
         pairs = np.column_stack([askers.position[given[:, 0]], items.position[given[:, 1]]])
@@ -167,12 +167,12 @@ def read_relevance(
             if not len(pairs) and (given[:, 0] != given[:, 1]).any():
                 raise ValueError(
                     "truth pairs each item only with copies of it, which count as that item here; "
-                    "pass the askers as queries (--queries)."
+                    "pass the rows to search with as queries=."
                 )
         if not len(pairs):
             raise ValueError(
                 "truth has no relevant pair that a search could find; give relevances above 0"
-                + ("." if queries else ", and pass queries (--queries) if they are not the items.")
+                + ("." if queries else ", and pass queries= if they are not the items.")
             )
         return Relevance.from_pairs(pairs, len(askers.kept), len(items.kept))
     if items.labels is None or askers.labels is None:

@@ -62,7 +62,7 @@ def default_splitter(
     codes: Rows, groups: NDArray[Any] | None, n_splits: int, n_repeats: int, seed: int
 ) -> Any:
     """Repeated stratified folds, which keep groups whole if there are any."""
-    remedy = "pass a smaller n_splits= (--folds)"
+    remedy = "pass a smaller n_splits="
     largest = np.bincount(codes).max()
     if largest < n_splits:
         raise ValueError(f"The largest class has {largest} rows for {n_splits} folds; {remedy}.")

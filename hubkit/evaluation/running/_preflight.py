@@ -100,7 +100,7 @@ def _check_training_folds(job: Job) -> None:
     if k >= smallest:
         raise ValueError(
             f"n_neighbors={k} is too large for a training fold of {smallest} rows; "
-            f"lower n_neighbors (-k) to {smallest - 1} or less."
+            f"lower n_neighbors= to {smallest - 1} or less."
         )
     sizes = np.bincount(problem.codes)
     for number, split in enumerate(problem.splits):
@@ -131,7 +131,7 @@ def _check_features(job: Job) -> None:
     elif (missing := missing_per_column(X)).any():
         raise ValueError(
             f"X has {missing.sum()} NaN, the first in column {np.flatnonzero(missing)[0]}; pass "
-            "impute='mean' (--impute) to fill them from each training fold."
+            "impute='mean' to fill them from each training fold."
         )
     rows = check_rows(X, "X")
     # What a metric refuses, such as a zero row, scaling may change; then only the folds can tell.

@@ -62,7 +62,7 @@ def _choose_k(fold: Fold, runs: list[Run], score: str, seed: int) -> Iterator[tu
     if groups is not None:
         n_folds = min(n_folds, len(np.unique(groups)))
     if n_folds < 2:
-        raise ValueError("A training fold is too small to tune k in; give n_neighbors (-k).")
+        raise ValueError("A training fold is too small to tune k in; give n_neighbors=.")
     splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
     cv = splitter(n_folds, shuffle=True, random_state=seed)
     splits = make_splits(cv, fold.codes, fold.codes, groups)

@@ -111,7 +111,7 @@ def _unit_cube_diameter(metric: Any, n_features: int) -> float:
         return float(known[metric.name])
     refusal = (
         f"metric={metric.name!r} has no largest value on the unit cube, by which fuzzy-rough "
-        "methods divide; use a metric such as 'manhattan' (--metric), or another method."
+        "methods divide; use metric='manhattan' or the like, or another method."
     )
     if metric.fitted_to_data or metric.kind in (PRECOMPUTED, INNER_PRODUCT):
         raise ValueError(refusal)

@@ -169,7 +169,7 @@ class NeighborClassifier(ClassifierMixin, SearchEstimator):
             return
         raise ValueError(
             f"{type(self).__name__} uses {what}, but {source} can give negative values; pass "
-            f"{remedy}, or use knn, hw-knn or nhbnn (--methods)."
+            f"{remedy}, or use knn, hw-knn or nhbnn."
         )
 
     def _training_depth(self, n_rows: int) -> int:

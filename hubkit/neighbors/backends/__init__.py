@@ -41,4 +41,4 @@ def check_support(backend: Backend, items: Rows, metric: Metric) -> None:
     else:
         lack = f"has no {metric.name} distance (it has {', '.join(backend.metrics)})"
     choices = " or ".join(repr(name) for name in [*able, "exact"])
-    raise ValueError(f"The {backend.name} backend {lack}; use backend={choices} (--backend).")
+    raise ValueError(f"The {backend.name} backend {lack}; use backend={choices}.")

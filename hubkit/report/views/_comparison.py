@@ -92,7 +92,7 @@ class ComparisonView:
         if medium == "paper" or not (is_one_row and with_details):
             overview = tables.overview(stats, scale, words.recalls(self._result))
             if medium == "terminal" and asked is None and not with_details:
-                hint = "For intervals and p-values pass details=True (--details)."
+                hint = "For intervals and p-values pass details=True."
                 overview = replace(overview, note=f"{overview.note} {hint}")
             yield overview
         if ranking := stats.rankings.get(scale.score):

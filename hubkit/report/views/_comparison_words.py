@@ -35,7 +35,7 @@ def findings(stats: Statistics) -> list[str]:
     if stats.swept_ks:
         found.append(
             "The best k of a sweep is picked on the test folds, so its score is optimistic; "
-            "-k auto chooses k inside each training fold."
+            "pass n_neighbors='auto' to choose k inside each training fold."
         )
     return found
 
