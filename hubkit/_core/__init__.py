@@ -6,6 +6,7 @@ from hubkit._core._describe import label, one_line, plain
 from hubkit._core._files import PathLike, atomic_write, check_format_version
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
+from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object
 from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Floats, Integers
 from hubkit._core._version import VERSION
@@ -13,11 +14,14 @@ from hubkit._core._warnings import HubkitWarning, warn
 from hubkit._core._words import counted, listed, percent, printable
 
 __all__ = [
+    "UPGRADES",
     "VERSION",
     "Floats",
     "HubkitWarning",
     "Integers",
     "PathLike",
+    "Picklable",
+    "State",
     "atomic_write",
     "blocks",
     "check_choice",
@@ -30,9 +34,11 @@ __all__ = [
     "encode_column",
     "for_spreadsheet",
     "intrinsic",
+    "is_ours",
     "kernel",
     "label",
     "listed",
+    "new_object",
     "one_line",
     "percent",
     "plain",
