@@ -8,6 +8,7 @@ from hubkit.neighbors._rows import (
     BLOCK_VALUES,
     LARGEST_VALUE,
     Rows,
+    RowsLike,
     check_rows,
     kernel_rows,
     needs_no_copy,
@@ -16,13 +17,13 @@ from hubkit.neighbors._rows import (
     with_repeats_summed,
 )
 from hubkit.neighbors._search import neighbor_graph
-from hubkit.neighbors.backends import BACKENDS, resolve_backend
+from hubkit.neighbors.backends import BACKENDS, Backend, BackendLike, resolve_backend
 from hubkit.neighbors.backends._dask import DaskExact
 from hubkit.neighbors.backends._faiss import FaissHNSW
 from hubkit.neighbors.backends._hnswlib import Hnswlib
 from hubkit.neighbors.backends._nndescent import NNDescent
 from hubkit.neighbors.cache._disk import GraphCache
-from hubkit.neighbors.cache._memory import resolve_cache
+from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
 from hubkit.neighbors.exact._pairs import chebyshev, dot, manhattan, squared_euclidean
 from hubkit.neighbors.exact._vectors import aligned_empty
 from hubkit.neighbors.metrics._metrics import (
@@ -34,6 +35,7 @@ from hubkit.neighbors.metrics._metrics import (
     MINKOWSKI,
     PRECOMPUTED,
     Metric,
+    MetricLike,
     Minkowski,
     resolve_metric,
 )
@@ -50,16 +52,21 @@ __all__ = [
     "MINKOWSKI",
     "PRECOMPUTED",
     "SEARCH_DEFAULTS",
+    "Backend",
+    "BackendLike",
+    "CacheLike",
     "DaskExact",
     "FaissHNSW",
     "GraphCache",
     "Hnswlib",
     "Metric",
+    "MetricLike",
     "Minkowski",
     "NNDescent",
     "NeighborGraph",
     "NeighborIndex",
     "Rows",
+    "RowsLike",
     "SearchEstimator",
     "aligned_empty",
     "chebyshev",

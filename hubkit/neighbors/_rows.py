@@ -4,20 +4,21 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 from hubkit._core import blocks
 from hubkit.datasets import Dataset
 
-Rows = Any  # a 2-D NumPy array, possibly memory-mapped, or a SciPy CSR matrix
+RowsLike = ArrayLike | sparse.spmatrix | sparse.sparray  # what a user passes, data frames too
+Rows = Any  # checked: a 2-D NumPy array, possibly memory-mapped, or a SciPy CSR matrix
 
 # Sums of squares stay finite below this, for any realistic number of features.
 LARGEST_VALUE = 1e150
 BLOCK_VALUES = 2**20
 
 
-def check_rows(X: Any, name: str = "X") -> Rows:
+def check_rows(X: RowsLike, name: str = "X") -> Rows:
     """Return `X` as a finite 2-D array, in its own type and not copied, or as canonical CSR."""
     rows = X if sparse.issparse(X) else _numeric_array(X, name)
     if rows.ndim != 2:

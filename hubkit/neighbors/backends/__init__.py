@@ -1,7 +1,5 @@
 """What a `backend` argument means."""
 
-from typing import Any
-
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import ApproximateBackend, Exact
 from hubkit.neighbors.backends._faiss import FaissHNSW
@@ -10,6 +8,7 @@ from hubkit.neighbors.backends._nndescent import NNDescent
 from hubkit.neighbors.metrics._metrics import Metric
 
 Backend = Exact | ApproximateBackend
+BackendLike = str | Backend
 
 APPROXIMATE_BACKENDS = (FaissHNSW, Hnswlib, NNDescent)
 BACKENDS: dict[str, type[Backend]] = {"exact": Exact} | {
@@ -17,7 +16,7 @@ BACKENDS: dict[str, type[Backend]] = {"exact": Exact} | {
 }
 
 
-def resolve_backend(backend: Any) -> Backend:
+def resolve_backend(backend: BackendLike) -> Backend:
     """Check a `backend` argument."""
     if isinstance(backend, str) and backend in BACKENDS:
         backend = BACKENDS[backend]()

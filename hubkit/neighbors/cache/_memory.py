@@ -3,12 +3,15 @@
 import os
 import threading
 from collections import OrderedDict
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from hubkit._core import PathLike
 from hubkit.neighbors._storage import Arrays
 from hubkit.neighbors.cache._disk import GraphCache
+
+CacheLike = bool | PathLike | GraphCache | None
 
 MEMORY_BYTES = 256 * 2**20
 _ENTRY_OVERHEAD = 2048  # so that tiny entries cannot pile up without bound
@@ -68,7 +71,7 @@ def _size(arrays: Arrays) -> int:
 PROCESS_CACHE = MemoryCache(MEMORY_BYTES)
 
 
-def resolve_cache(cache: Any) -> Cache | None:
+def resolve_cache(cache: CacheLike) -> Cache | None:
     """Check a `cache` argument."""
     if cache is None or isinstance(cache, bool | np.bool_):
         return PROCESS_CACHE if cache else None

@@ -51,9 +51,6 @@ class Minkowski:
             raise ValueError(f"Minkowski needs p > 0, got {self.p!r}.")
 
 
-MetricLike = str | Minkowski | Callable[..., float]
-
-
 @dataclass(frozen=True)
 class Metric:
     """A resolved metric. `kind` and `p` select a kernel; an external one runs through SciPy."""
@@ -144,7 +141,10 @@ class Metric:
                 )
 
 
-def resolve_metric(metric: MetricLike | Metric) -> Metric:
+MetricLike = str | Minkowski | Metric | Callable[..., float]
+
+
+def resolve_metric(metric: MetricLike) -> Metric:
     """Check a `metric` argument."""
     if isinstance(metric, Metric):
         return metric
