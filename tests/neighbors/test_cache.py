@@ -181,7 +181,7 @@ STALLING_SEARCH = """
 import sys, time
 import numpy as np
 import hubkit as hk
-from hubkit.neighbors import _resume
+from hubkit.neighbors.cache import _resume
 from hubkit.neighbors.backends import _base
 
 search, calls = _base.search_exactly, []
