@@ -12,7 +12,7 @@ from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._analyze import analyze
 from hubkit.datasets import Dataset
 from hubkit.evaluation import named_datasets
-from hubkit.preprocessing import Preparation
+from hubkit.preprocessing import Preprocessor
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ def survey(
     if len(ks) > 1 and keywords.get("cache") is False:
         keywords["cache"] = True  # in memory, so that the deepest search serves every k
     analyses: list[Analysis] = []
-    preparations = []
+    imputed = False
     for data in datasets:
-        preparation = Preparation(data.X, scale, impute)
-        items = replace(data, X=preparation.train)
-        asked = queries and replace(queries, X=preparation.transform(queries.X))
+        preprocessor = Preprocessor.for_new_rows(data.X, impute, scale)
+        items = replace(data, X=preprocessor.train)
+        asked = queries and replace(queries, X=preprocessor.transform(queries.X))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", HubkitWarning)
             own = list(_sweep(items, ks, queries=asked, **keywords))
@@ -64,8 +64,11 @@ def survey(
             if message not in spared:
                 warn(f"{data.name}: {message}")
         analyses += reversed(own)
-        preparations.append(preparation.words())
-    return Survey(analyses, max(preparations, key=len))
+        imputed |= preprocessor.imputes
+    preparation = f"{scale} scaling" if scale else "unscaled features"
+    if imputed:
+        preparation += f", missing values filled with the {impute}".replace("_", " ")
+    return Survey(analyses, preparation)
 
 
 def _check(data: Dataset, k: int, has_queries: bool, suspects: int) -> None:

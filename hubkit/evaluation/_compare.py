@@ -27,7 +27,7 @@ from hubkit.evaluation.running._job import Job
 from hubkit.evaluation.running._preflight import check_job, remarks
 from hubkit.evaluation.running._resume import versions
 from hubkit.neighbors import resolve_cache
-from hubkit.preprocessing import IMPUTATIONS, SCALINGS, check_step, preprocessing_steps
+from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
 
 
 def compare(
@@ -39,8 +39,8 @@ def compare(
     n_splits: int = 10,
     n_repeats: int = 10,
     groups: Any = None,
-    scale: Any = None,
-    impute: Any = None,
+    scale: StepLike = None,
+    impute: StepLike = None,
     scoring: Any = "accuracy",
     reduction: Any = None,
     label_noise: float = 0.0,
@@ -119,8 +119,7 @@ def compare(
         "seed": seed,
     }
     cv = None if cv is None else check_splitter(cv)
-    check_step("scale", scale, SCALINGS)
-    check_step("impute", impute, IMPUTATIONS)
+    check_preprocessing(impute, scale)
     thread_count(n_jobs)
     store, searches = resolve_cache(cache), Searches()
     keywords = {"metric": metric, "backend": backend, "cache": cache, "n_jobs": n_jobs}

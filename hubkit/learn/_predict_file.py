@@ -16,7 +16,7 @@ from hubkit.datasets import Dataset, load_for_prediction
 from hubkit.learn._names import classifier
 from hubkit.learn.fuzzy_rough._frnn import searches_by_class
 from hubkit.learn.voting._base import votes_on_graphs
-from hubkit.preprocessing import Preparation
+from hubkit.preprocessing import Preprocessor, StepLike
 
 # Neighbours or probabilities held at once.
 _CELLS_AT_ONCE = 2**19
@@ -28,8 +28,8 @@ def predict_file(
     output: PathLike | TextIO,
     *,
     method: Any = "hiknn",
-    scale: Any = None,
-    impute: str | None = "mean",
+    scale: StepLike = None,
+    impute: StepLike = "mean",
     progress: bool | None = None,
     **load_options: Any,
 ) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def predict_file(
         A name of `hubkit.classifier`, or any classifier with `predict_proba`.
     scale : {"minmax", "standard"} or transformer, optional
         Fitted on `train`.
-    impute : {"mean", "median", "most_frequent"} or None, default="mean"
+    impute : {"mean", "median", "most_frequent"}, transformer or None, default="mean"
         Fills the missing values of both files from `train`.
     progress : bool, optional
         Show a count on standard error. By default only if that is a terminal.
@@ -71,8 +71,8 @@ def predict_rows(
     chunks: Iterator[Dataset],
     output: PathLike | TextIO,
     method: Any,
-    scale: Any,
-    impute: str | None,
+    scale: StepLike,
+    impute: StepLike,
     progress: bool | None,
 ) -> dict[str, Any]:
     """`predict_file`, once the training file has been read."""
@@ -84,15 +84,15 @@ def predict_rows(
     n_rows, n_right, recall = 0, 0.0, None
     bar = tqdm(unit=" rows", leave=False, disable=None if progress is None else not progress)
     with _writer(output) as write, bar:
-        preparation = None
+        preprocessor = None
         for chunk in chunks:
-            if preparation is None:  # only now, so that a bad test file fails before a long fit
-                preparation = Preparation(data.X, scale, impute)
-                model.fit(preparation.train, data.y)
+            if preprocessor is None:  # only now, so that a bad test file fails before a long fit
+                preprocessor = Preprocessor.for_new_rows(data.X, impute, scale)
+                model.fit(preprocessor.train, data.y)
             width = max(len(model.classes_), getattr(model, "n_neighbors", 0), 16)
             for rows in blocks(chunk.X.shape[0], _CELLS_AT_ONCE // width):
                 try:
-                    labels, shares, search = _classify(model, preparation.transform(chunk.X[rows]))
+                    labels, shares, search = _classify(model, preprocessor.transform(chunk.X[rows]))
                 except ValueError as error:
                     raise ValueError(f"{chunk.name}, counting from row {n_rows}: {error}") from None
                 table = pd.DataFrame(shares, columns=[f"p_{label}" for label in model.classes_])

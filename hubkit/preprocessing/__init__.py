@@ -1,17 +1,14 @@
 """Imputation, scaling and transformers of vectors."""
 
 from hubkit.preprocessing._block_scaler import BlockScaler
-from hubkit.preprocessing._preparation import Preparation
-from hubkit.preprocessing._steps import (
+from hubkit.preprocessing._pipeline import (
     IMPUTATIONS,
     SCALINGS,
-    FoldImputer,
-    check_step,
-    is_our_step,
-    missing_per_column,
-    preprocess,
+    Preprocessor,
+    StepLike,
+    check_features,
+    check_preprocessing,
     preprocessing_steps,
-    take_rows,
 )
 from hubkit.preprocessing._vectors import Centering, FNorm
 
@@ -21,12 +18,9 @@ __all__ = [
     "BlockScaler",
     "Centering",
     "FNorm",
-    "FoldImputer",
-    "Preparation",
-    "check_step",
-    "is_our_step",
-    "missing_per_column",
-    "preprocess",
+    "Preprocessor",
+    "StepLike",
+    "check_features",
+    "check_preprocessing",
     "preprocessing_steps",
-    "take_rows",
 ]

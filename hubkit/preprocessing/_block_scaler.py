@@ -5,15 +5,15 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hubkit._core import Floats, Integers, check_count
-from hubkit.neighbors import Rows, check_rows, resolve_metric, row_blocks
+from hubkit._core import Floats, Integers, Matrix, check_count
+from hubkit.neighbors import MetricLike, Rows, RowsLike, check_rows, resolve_metric, row_blocks
 
 
 class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -38,11 +38,16 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         What each column is divided by.
     """
 
-    def __init__(self, blocks: Any = None, *, metric: Any = "manhattan") -> None:
+    def __init__(
+        self,
+        blocks: Iterable[int | slice | Iterable[int | str]] | None = None,
+        *,
+        metric: MetricLike = "manhattan",
+    ) -> None:
         self.blocks = blocks
         self.metric = metric
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Measure each block's mean distance between the rows `X`."""
         self.__dict__.pop("scale_", None)
         metric = resolve_metric(self.metric).name
@@ -61,15 +66,15 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.scale_ = np.where(scales > 0, scales, 1.0)[block_of]
         return self
 
-    def transform(self, X: Any) -> Rows:
+    def transform(self, X: RowsLike) -> Matrix:
         """Return the rows `X`, each block divided by its scale."""
         return self._apply(np.divide, X)
 
-    def inverse_transform(self, X: Any) -> Rows:
+    def inverse_transform(self, X: RowsLike) -> Matrix:
         """Return scaled rows `X` in their original units."""
         return self._apply(np.multiply, X, by_name=False)
 
-    def _apply(self, operation: np.ufunc, X: Any, *, by_name: bool = True) -> Rows:
+    def _apply(self, operation: np.ufunc, X: RowsLike, *, by_name: bool = True) -> Rows:
         check_is_fitted(self, "scale_")
         rows = self._rows(X, reset=False) if by_name else check_rows(X)
         if rows.shape[1] != len(self.scale_):
@@ -80,7 +85,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         scaled.data = operation(rows.data, self.scale_[rows.indices])
         return scaled
 
-    def _rows(self, X: Any, *, reset: bool) -> Rows:
+    def _rows(self, X: RowsLike, *, reset: bool) -> Rows:
         return check_rows(
             validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         )
@@ -109,7 +114,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         return np.repeat(np.arange(len(columns)), [len(part) for part in columns])[listed.argsort()]
 
-    def _columns(self, block: Any, n_columns: int) -> NDArray[np.int64]:
+    def _columns(self, block: Any, n_columns: int) -> Integers:
         positions = np.arange(n_columns)
         named = {name: at for at, name in enumerate(getattr(self, "feature_names_in_", ()))}
         try:

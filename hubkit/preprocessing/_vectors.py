@@ -1,22 +1,22 @@
 """Transformers that reduce hubness by changing the vectors themselves."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hubkit.neighbors import check_rows, row_blocks
+from hubkit.neighbors import RowsLike, check_rows, row_blocks
 
 
 class _DenseTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _fitted_attribute: str
 
-    def _rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
+    def _rows(self, X: RowsLike, *, reset: bool) -> NDArray[np.floating]:
         if not reset:
             check_is_fitted(self, self._fitted_attribute)
         if sparse.issparse(X):
@@ -46,12 +46,12 @@ class Centering(_DenseTransformer):
 
     _fitted_attribute = "mean_"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Measure the mean of the rows `X`."""
         self.mean_ = self._rows(X, reset=True).mean(axis=0, dtype=np.float64)
         return self
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: RowsLike) -> NDArray[np.floating]:
         """Return the rows `X` less the training mean."""
         rows = self._rows(X, reset=False)
         return np.subtract(rows, self.mean_, out=np.empty(rows.shape, rows.dtype))
@@ -67,13 +67,13 @@ class FNorm(_DenseTransformer):
 
     _fitted_attribute = "_sorted_columns"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Keep the sorted values of each column of `X`."""
         self._sorted_columns = self._rows(X, reset=True).T.copy()
         self._sorted_columns.sort(axis=1)
         return self
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: RowsLike) -> NDArray[np.floating]:
         """Return the normal scores of the rows `X`, each row scaled to length 1."""
         rows = self._rows(X, reset=False)
         n_train = self._sorted_columns.shape[1]

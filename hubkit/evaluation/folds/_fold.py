@@ -6,13 +6,14 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import Lists, filter_lists, first_neighbors
 from hubkit.evaluation.folds._splits import Rows, Split
 from hubkit.neighbors import NeighborGraph, NeighborIndex, check_rows
-from hubkit.preprocessing import preprocess, take_rows
+from hubkit.preprocessing import Preprocessor
 from hubkit.reduction import Reducer
 
 
@@ -87,7 +88,8 @@ class Fold:
         if pairwise not in self._features:
             X, columns = self.source.X, self.train if pairwise else None
             train, test = take_rows(X, self.train, columns), take_rows(X, self.test, columns)
-            self._features[pairwise] = preprocess(self.source.steps, train, self.labels, test)
+            fitted = Preprocessor(self.source.steps, train, self.labels)
+            self._features[pairwise] = fitted.train, fitted.transform(test)
         return self._features[pairwise]
 
     def rows(self, search: Search) -> tuple[Any, Any]:
@@ -174,3 +176,10 @@ class FoldGraphs:
             return searcher.graph(depth, self._test_rows[only])
         itself = np.arange(len(fold.train))
         return searcher.graph(depth, searcher.items[only], groups=itself, query_groups=only)
+
+
+def take_rows(X: Any, rows: NDArray[np.int64], columns: NDArray[np.int64] | None = None) -> Any:
+    """Some rows of an array, CSR matrix or data frame, and of a square one some columns too."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[rows] if columns is None else X.iloc[rows, columns]
+    return X[rows] if columns is None else X[np.ix_(rows, columns)]

@@ -22,7 +22,7 @@ from sklearn.utils import check_array
 from hubkit._core import Floats, blocks, kernel, run_tasks, thread_count
 from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import Lists, filter_lists, shared_depth
-from hubkit.evaluation.folds._fold import Fold
+from hubkit.evaluation.folds._fold import Fold, take_rows
 from hubkit.evaluation.folds._splits import Rows
 from hubkit.neighbors import (
     CHEBYSHEV,
@@ -35,7 +35,6 @@ from hubkit.neighbors import (
     resolve_metric,
     squared_euclidean,
 )
-from hubkit.preprocessing import take_rows
 
 _DTYPES = (np.float64, np.float32, np.float16)  # those that the scalers keep
 _TERMS_PER_TASK = 2**22

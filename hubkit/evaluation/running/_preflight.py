@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory
@@ -14,8 +12,7 @@ from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._predict import is_pairwise
 from hubkit.evaluation.running._runs import Kind
-from hubkit.neighbors import check_rows
-from hubkit.preprocessing import FoldImputer, is_our_step, missing_per_column
+from hubkit.preprocessing import check_features
 
 
 def check_job(job: Job) -> None:
@@ -121,22 +118,14 @@ def _check_features(job: Job) -> None:
             raise ValueError(f"{run.name} reads a precomputed square matrix, but X is {X.shape}.")
         if is_pairwise(run.estimator) and job.steps:
             raise ValueError(f"{run.name} reads a precomputed matrix; omit scale and impute.")
-    if not all(map(is_our_step, job.steps)):
-        return  # someone else's transformer may turn anything into numbers
     searches = job.searches()
     if not searches and all(_may_take_anything(run.estimator) for run in job.runs):
         return
-    if any(isinstance(step, FoldImputer) for step in job.steps):
-        X = _with_ones_for_missing(X)
-    elif (missing := missing_per_column(X)).any():
-        raise ValueError(
-            f"X has {missing.sum()} NaN, the first in column {np.flatnonzero(missing)[0]}; pass "
-            "impute='mean' to fill them from each training fold."
-        )
-    rows = check_rows(X, "X")
+    rows = check_features(X, job.steps)
     # What a metric refuses, such as a zero row, scaling may change; then only the folds can tell.
-    for search in () if job.steps else searches:
-        search.index(rows)
+    if not job.steps:
+        for search in searches:
+            search.index(rows)
 
 
 def _may_take_anything(estimator: Any) -> bool:
@@ -147,11 +136,3 @@ def _may_take_anything(estimator: Any) -> bool:
     tags = get_tags(estimator)
     wraps = any(hasattr(value, "fit") for value in estimator.get_params().values())
     return wraps or tags.no_validation or tags.input_tags.allow_nan or tags.input_tags.string
-
-
-def _with_ones_for_missing(X: Any) -> Any:
-    if not sparse.issparse(X):
-        return np.where(pd.isna(X), 1, X)
-    filled = X.copy()
-    filled.data[np.isnan(filled.data)] = 1
-    return filled
