@@ -79,7 +79,7 @@ def _add_folds(group: Any) -> None:
     _flags.add_seed(group, "the folds and the label noise")
     group.add_argument(
         "--scoring",
-        type=argument(lambda text: list(check_scoring(_values.names(text)))),
+        type=argument(lambda text: [score.name for score in check_scoring(_values.names(text))]),
         default="accuracy",
         metavar="NAME,...",
         help=f"any of {', '.join(SCORES)} (default: accuracy)",

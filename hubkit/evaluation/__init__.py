@@ -4,7 +4,7 @@ from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
 from hubkit.evaluation._problems import named_datasets
-from hubkit.evaluation._scores import SCORES, check_scoring
+from hubkit.evaluation._scores import SCORES, Score, check_scoring
 from hubkit.evaluation.statistics._ranking import Ranking
 from hubkit.evaluation.statistics._significance import (
     CORRECTIONS,
@@ -14,6 +14,7 @@ from hubkit.evaluation.statistics._significance import (
     check_level,
     corrected_t_test,
 )
+from hubkit.evaluation.statistics._summary import RunName
 
 __all__ = [
     "CORRECTIONS",
@@ -22,6 +23,8 @@ __all__ = [
     "BayesianTest",
     "Comparison",
     "Ranking",
+    "RunName",
+    "Score",
     "TTest",
     "bayesian_t_test",
     "check_level",

@@ -17,7 +17,7 @@ from hubkit.evaluation._methods import (
     plan_runs,
 )
 from hubkit.evaluation._problems import make_problem, named_datasets
-from hubkit.evaluation._scores import check_scoring
+from hubkit.evaluation._scores import ScoringLike, check_scoring
 from hubkit.evaluation._search import Searches
 from hubkit.evaluation._tables import result_tables
 from hubkit.evaluation.folds._noise import LabelNoise
@@ -41,7 +41,7 @@ def compare(
     groups: Any = None,
     scale: StepLike = None,
     impute: StepLike = None,
-    scoring: Any = "accuracy",
+    scoring: ScoringLike = "accuracy",
     reduction: Any = None,
     label_noise: float = 0.0,
     noise_on: str = "random",
@@ -112,7 +112,7 @@ def compare(
     >>> result.test("hiknn", "knn").pvalue < 0.05
     False
     """
-    seed, score_names = _check_seed(random_state), check_scoring(scoring)
+    seed, scores = _check_seed(random_state), check_scoring(scoring)
     folds = {
         "n_splits": check_count("n_splits", n_splits, minimum=2),
         "n_repeats": check_count("n_repeats", n_repeats),
@@ -134,7 +134,7 @@ def compare(
         own_groups = groups.get(dataset.name) if isinstance(groups, Mapping) else groups
         problem = make_problem(dataset, cv, own_groups, **folds)
         steps = preprocessing_steps(problem.X, impute, scale)
-        job = Job(problem, runs, steps, score_names, noise, seed, bool(keep_predictions))
+        job = Job(problem, runs, steps, scores, noise, seed, bool(keep_predictions))
         check_job(job)
         return job
 
@@ -149,7 +149,7 @@ def compare(
     settings = {k: label(v) for k, v in (settings | {"scale": scale, "impute": impute}).items()}
     settings |= {
         "n_neighbors": n_neighbors,
-        "scoring": list(score_names),
+        "scoring": [score.name for score in scores],
         "label_noise": float(label_noise),
         "noise_on": noise_on,
         "n_splits": folds["n_splits"],
@@ -161,6 +161,7 @@ def compare(
         settings=settings,
         versions=versions(with_backends=searches.any_approximate()),
         notes=notes,
+        score_facts={score.name: score.facts() for score in scores},
         **result_tables(jobs, outcomes),
     )
 

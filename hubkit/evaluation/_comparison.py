@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from hubkit._core import PathLike, atomic_write, check_choice
+from hubkit._core import Floats, PathLike, atomic_write, check_choice
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
+from hubkit.evaluation._scores import BUILT_IN, Score
 from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
 from hubkit.evaluation.statistics._significance import (
     BayesianTest,
@@ -51,6 +50,11 @@ class Comparison(Displayable):
     predictions : DataFrame or None
         With `keep_predictions=True`, a row per test row: `dataset`, `method`, `k`, `repeat`,
         `fold`, `row`, `label` and `predicted`.
+    score_facts : dict or None
+        For each score: its `label`, `range`, `greater_is_better`, `in_percent` and
+        `averages_over_classes`. None in a result of the first release.
+    call : str or None
+        Python that repeats the comparison. None in a result of the first release.
     """
 
     scores: pd.DataFrame
@@ -61,6 +65,8 @@ class Comparison(Displayable):
     notes: list[str]
     choices: pd.DataFrame | None = None
     predictions: pd.DataFrame | None = None
+    score_facts: dict[str, dict[str, Any]] | None = None
+    call: str | None = None
 
     @property
     def score_names(self) -> list[str]:
@@ -95,9 +101,10 @@ class Comparison(Displayable):
             A row per `dataset`, `score`, `method` and `k`, with the `mean`, its interval from
             `low` to `high`, the folds' `std` and the `majority_rate`. Against `baseline` at
             `baseline_k`: `difference`, `difference_low`, `difference_high`, `pvalue`,
-            `adjusted_pvalue` and `mark` ("+", "-" or ""). For a weighted form, against its
-            `plain` one: `plain_difference`, `plain_pvalue`, `plain_adjusted_pvalue` and
-            `plain_mark`. A data set with a single split has NaN for spreads and tests.
+            `adjusted_pvalue` and `mark` ("+" for better, "-" for worse, or ""). For a weighted
+            form, against its `plain` one: `plain_difference`, `plain_pvalue`,
+            `plain_adjusted_pvalue` and `plain_mark`. A data set with a single split has NaN for
+            spreads and tests.
         """
         check_level("alpha", alpha)
         if baseline is not None:
@@ -110,9 +117,10 @@ class Comparison(Displayable):
             for data in self.datasets.itertuples()
             for name in names
             for row in summary_rows(
-                self._fold_scores(data.dataset, name),
+                self.fold_scores(data.dataset, name),
                 baselines or list(self.methods)[:1],
                 {method: record["plain"] for method, record in self.methods.items()},
+                sign=self.score_named(name).sign,
                 ratio=data.test_train_ratio,
                 alpha=alpha,
                 correction=correction,
@@ -147,9 +155,13 @@ class Comparison(Displayable):
         n_neighbors: int | None = None,
         score: str | None = None,
     ) -> BayesianTest:
-        """Return the Bayesian correlated t-test; see `bayesian_t_test` and `test`."""
+        """Return the Bayesian correlated t-test; see `bayesian_t_test` and `test`.
+
+        Where lower scores are better, `p_better` is the probability of a lower one.
+        """
         first, second, ratio = self._pair(method_a, method_b, dataset, n_neighbors, score)
-        return bayesian_t_test(first, second, test_train_ratio=ratio, rope=rope)
+        sign = self.score_named(score or self.score_names[0]).sign
+        return bayesian_t_test(sign * first, sign * second, test_train_ratio=ratio, rope=rope)
 
     def ranking(
         self, *, alpha: float = 0.05, score: str | None = None, n_neighbors: int | None = None
@@ -172,7 +184,7 @@ class Comparison(Displayable):
         score = _choose("score", score or self.score_names[0], self.score_names)
         means = {}
         for dataset in self.datasets["dataset"]:
-            scores = self._fold_scores(dataset, score)
+            scores = self.fold_scores(dataset, score)
             runs = list(scores)
             if n_neighbors is not None:
                 runs = _pick_runs(scores, self.methods, n_neighbors)
@@ -182,7 +194,8 @@ class Comparison(Displayable):
                 for (method, k), values in ((run, scores[run]) for run in runs)
             }
         table = pd.DataFrame.from_dict(means, orient="index")
-        return rank_methods(table.rename_axis(index="dataset", columns="method"), score, alpha)
+        table = table.rename_axis(index="dataset", columns="method")
+        return rank_methods(table, self.score_named(score), alpha)
 
     def confusion_matrix(
         self, method: str, *, dataset: str | None = None, n_neighbors: int | None = None
@@ -194,7 +207,7 @@ class Comparison(Displayable):
         if self.predictions is None:
             raise ValueError("No predictions were kept; pass keep_predictions=True to compare.")
         dataset = _choose("dataset", dataset, list(self.datasets["dataset"]))
-        [run] = _pick_runs(self._fold_scores(dataset, self.score_names[0]), [method], n_neighbors)
+        [run] = _pick_runs(self.fold_scores(dataset, self.score_names[0]), [method], n_neighbors)
         rows = self.predictions
         rows = rows[(rows["dataset"] == dataset) & (rows["method"] == method)]
         if run.k is not None:
@@ -205,7 +218,7 @@ class Comparison(Displayable):
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""
-        return _storage.to_json(vars(self))
+        return _storage.to_json({each.name: getattr(self, each.name) for each in fields(self)})
 
     def save(self, path: PathLike) -> None:
         """Write everything to one JSON file, which `Comparison.load` reads back unchanged."""
@@ -222,7 +235,20 @@ class Comparison(Displayable):
         datasets = ", ".join(self.datasets["dataset"])
         return f"<Comparison of {', '.join(self.methods)} on {datasets}>"
 
-    def _fold_scores(self, dataset: str, score: str) -> FoldScores:
+    def score_named(self, name: str) -> Score:
+        """One of the scores, as far as the result knows it.
+
+        :meta private:
+        """
+        if self.score_facts and name in self.score_facts:
+            return Score.from_facts(name, self.score_facts[name])
+        return BUILT_IN.get(name) or Score(name, None)
+
+    def fold_scores(self, dataset: str, score: str) -> FoldScores:
+        """Each run's scores on one data set, in the order of the folds.
+
+        :meta private:
+        """
         # Tests pair the folds by position, and a user may have sorted the table.
         rows = self.scores[self.scores["dataset"] == dataset]
         rows = rows.sort_values(["repeat", "fold"], kind="stable")
@@ -233,10 +259,10 @@ class Comparison(Displayable):
 
     def _pair(
         self, method_a: str, method_b: str, dataset: str | None, k: int | None, score: str | None
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
+    ) -> tuple[Floats, Floats, float]:
         ratios = self.datasets.set_index("dataset")["test_train_ratio"]
         dataset = _choose("dataset", dataset, list(ratios.index))
-        scores = self._fold_scores(dataset, _choose("score", score, self.score_names))
+        scores = self.fold_scores(dataset, _choose("score", score, self.score_names))
         first, second = _pick_runs(scores, [method_a, method_b], k)
         return scores[first], scores[second], float(ratios[dataset])
 

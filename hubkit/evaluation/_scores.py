@@ -1,19 +1,96 @@
-"""Scores of a test fold. Each is defined when the fold lacks a class.
+"""Scores of a test fold. Each built-in one is defined when the fold lacks a class.
 
 All but AUC need only three counts per class, so all the runs of a fold are scored in one go
 and no table grows with the square of the number of classes.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from hubkit._core import Floats, check_choice, kernel
+from hubkit._core import Floats, Integers, Picklable, check_choice, kernel
 
-Codes = NDArray[np.int64]
+KEY_COLUMNS = ("dataset", "method", "k", "repeat", "fold")
+_FLAGS = ("greater_is_better", "in_percent", "averages_over_classes")
+
+
+@dataclass(frozen=True)
+class Score(Picklable):
+    """A way to score predictions, with what tuning, tests and reports must know of it.
+
+    Parameters
+    ----------
+    name : str
+        Its column in `Comparison.scores`.
+    function : callable or None
+        Computes it, from what `reads` says. None in a score that is rebuilt from its `facts`.
+    reads : {"labels", "confidence", "counts"}, default="labels"
+        With "labels", ``function(y_true, y_pred)`` scores one method on one fold. With
+        "confidence", ``function(columns, confidence)`` gets a column per class of the data set,
+        holding probabilities or a decision function, and each row's true column. With "counts",
+        ``function(tally)`` scores every row of a `Tally` at once.
+    label : str, optional
+        What reports call it; by default the name, with spaces for underscores.
+    range : (float, float), optional
+        Its least and greatest value, beyond which reports show no interval.
+    greater_is_better : bool, default=True
+    in_percent : bool, default=False
+        Reports show it as a percentage.
+    averages_over_classes : bool, default=False
+        It is a mean over classes, and so means something else on a fold that lacks one.
+    """
+
+    name: str
+    function: Callable[..., float | Floats] | None
+    _: KW_ONLY
+    reads: Literal["labels", "confidence", "counts"] = "labels"
+    label: str = ""
+    range: tuple[float, float] = (-math.inf, math.inf)
+    greater_is_better: bool = True
+    in_percent: bool = False
+    averages_over_classes: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or self.name in ("", *KEY_COLUMNS):
+            raise ValueError(
+                f"A score's name must be a text other than {', '.join(KEY_COLUMNS)}; "
+                f"got {self.name!r}."
+            )
+        check_choice("reads", self.reads, ("labels", "confidence", "counts"))
+        if len(self.range) != 2 or not self.range[0] < self.range[1]:
+            raise ValueError(f"range must be (least, greatest), got {self.range!r}.")
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes better values the greater ones."""
+        return 1 if self.greater_is_better else -1
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its name alone says what it computes."""
+        return BUILT_IN.get(self.name) == self
+
+    def facts(self) -> dict[str, Any]:
+        """What a result keeps of it, as JSON can hold it: an open end of the range is None."""
+        ends = [float(end) if math.isfinite(end) else None for end in self.range]
+        flags = {name: bool(getattr(self, name)) for name in _FLAGS}
+        return {"label": str(self.label), "range": ends, **flags}
+
+    @classmethod
+    def from_facts(cls, name: str, facts: dict[str, Any]) -> "Score":
+        """The score without its function. Facts that this release does not know are ignored."""
+        low, high = facts["range"]
+        ends = (-math.inf if low is None else low, math.inf if high is None else high)
+        return cls(name, None, label=facts["label"], range=ends, **{k: facts[k] for k in _FLAGS})
+
+
+ScoringLike = str | Score | Iterable[str | Score] | None
 
 
 class Tally(NamedTuple):
@@ -28,36 +105,56 @@ class Scored(NamedTuple):
     """A fold's scores and predicted classes, with a row per answer, and their counts."""
 
     scores: Floats
-    predictions: Codes
+    predictions: Integers
     counts: Tally
 
 
 def score_fold(
-    names: Sequence[str], truth: Codes, known: Codes, n_classes: int, answers: Sequence[Any]
+    scoring: Sequence[Score],
+    truth: Integers,
+    known: Integers,
+    classes: NDArray[Any],
+    answers: Sequence[Any],
 ) -> Scored:
-    """Score answers whose `codes` and `confidence` refer to the classes in `known`."""
+    """Score answers whose `codes` and `confidence` refer to the `classes` numbered in `known`."""
+    n_classes = len(classes)
     predictions = np.array([answer.codes for answer in answers], np.int64)
     if len(known) < n_classes:
         predictions = known[predictions]
     counts = Tally(*np.zeros((3, len(answers), n_classes)))
     counts.actual[:] = np.bincount(truth, minlength=n_classes)
     _count_predictions(truth, predictions, counts.predicted, counts.hits)
-    scores = np.empty((len(answers), len(names)))
-    for column, name in enumerate(names):
-        if name in _FROM_TALLY:
-            scores[:, column] = _FROM_TALLY[name](counts)
-        else:
-            scores[:, column] = [_auc(truth, known, n_classes, a.confidence) for a in answers]
-    return Scored(scores, predictions, counts)
+    values = np.empty((len(answers), len(scoring)))
+    for column, score in enumerate(scoring):
+        assert score.function is not None
+        if score.reads == "counts":
+            values[:, column] = score.function(counts)
+            continue
+        for run, answer in enumerate(answers):
+            if score.reads == "labels":
+                values[run, column] = score.function(classes[truth], classes[predictions[run]])
+            else:
+                confidence = np.zeros((len(truth), n_classes))
+                confidence[:, known] = answer.confidence
+                values[run, column] = score.function(truth.copy(), confidence)
+    if not np.isfinite(values).all():
+        run, column = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(
+            f"The score {scoring[column].name} is {values[run, column]}; "
+            "its function must give a finite number on every fold."
+        )
+    return Scored(values, predictions, counts)
 
 
-def needs_confidence(names: Sequence[str]) -> bool:
+def needs_confidence(scoring: Sequence[Score]) -> bool:
     """Whether any of the scores reads more than the predicted classes."""
-    return any(name not in _FROM_TALLY for name in names)
+    return any(score.reads == "confidence" for score in scoring)
 
 
 @kernel
-def _count_predictions(truth: Codes, predictions: Codes, predicted: Floats, hits: Floats) -> None:
+def _count_predictions(
+    truth: Integers, predictions: Integers, predicted: Floats, hits: Floats
+) -> None:
     for row in range(len(truth)):
         for run in range(len(predictions)):
             label = predictions[run, row]
@@ -105,39 +202,48 @@ def _kappa(counts: Tally) -> Floats:
     return _ratio(_agreement_beyond_chance(counts), room)
 
 
-def _auc(truth: Codes, known: Codes, n_classes: int, known_confidence: Floats) -> float:
+def _auc(truth: Integers, confidence: Floats) -> float:
     """Mean one-against-rest area under the ROC curve, over the classes in `truth`."""
     present, sizes = np.unique(truth, return_counts=True)
     if len(present) == 1:
         return 0.5
-    if n_classes == 2:  # the second class decides, as in scikit-learn
+    if confidence.shape[1] == 2:  # the second class decides, as in scikit-learn
         present, sizes = present[1:], sizes[1:]
-    confidence = np.zeros((len(truth), n_classes))
-    confidence[:, known] = known_confidence
     ranks = rankdata(confidence[:, present], axis=0)
     wins = (ranks * (truth[:, None] == present)).sum(0) - sizes * (sizes + 1) / 2
     return float(np.mean(wins / (sizes * (len(truth) - sizes))))
 
 
-_FROM_TALLY: dict[str, Callable[[Tally], Floats]] = {
-    "accuracy": _accuracy,
-    "balanced_accuracy": _balanced_accuracy,
-    "f1_macro": _f1_macro,
-    "g_mean": _g_mean,
-    "mcc": _mcc,
-    "kappa": _kappa,
-    "matthews_corrcoef": _mcc,
+_share = partial(Score, reads="counts", range=(0, 1), in_percent=True)
+_TABLE = (
+    _share("accuracy", _accuracy),
+    _share("balanced_accuracy", _balanced_accuracy, averages_over_classes=True),
+    _share("f1_macro", _f1_macro, label="macro F1", averages_over_classes=True),
+    _share("g_mean", _g_mean, label="G-mean", averages_over_classes=True),
+    Score("mcc", _mcc, reads="counts", label="MCC", range=(-1, 1)),
+    Score("kappa", _kappa, reads="counts", range=(-1, 1)),
+    Score("auc", _auc, reads="confidence", label="AUC", range=(0, 1), averages_over_classes=True),
+)
+_SCIKIT_LEARN_NAMES = {"matthews_corrcoef": "mcc", "roc_auc": "auc", "roc_auc_ovr": "auc"}
+SCORES = tuple(score.name for score in _TABLE)
+BUILT_IN = {score.name: score for score in _TABLE}
+BUILT_IN |= {
+    alias: replace(BUILT_IN[name], name=alias, label="")
+    for alias, name in _SCIKIT_LEARN_NAMES.items()
 }
-SCORES = ("accuracy", "balanced_accuracy", "f1_macro", "g_mean", "mcc", "kappa", "auc")
-_SCIKIT_LEARN_NAMES = ("matthews_corrcoef", "roc_auc", "roc_auc_ovr")
 
 
-def check_scoring(scoring: Any) -> tuple[str, ...]:
-    """Return the distinct score names in `scoring`, a name or several."""
-    scoring = "accuracy" if scoring is None else scoring  # as in scikit-learn
-    several = isinstance(scoring, Iterable) and not isinstance(scoring, str | dict)
-    names = (list(scoring) if several else []) or [scoring]
-    for name in names:
-        if name not in _SCIKIT_LEARN_NAMES:
-            check_choice("scoring", name, SCORES)
-    return tuple(dict.fromkeys(names))
+def check_scoring(scoring: ScoringLike) -> tuple[Score, ...]:
+    """Return the distinct scores in `scoring`: a name or a `Score`, or several."""
+    given: Any = "accuracy" if scoring is None else scoring  # as in scikit-learn
+    several = isinstance(given, Iterable) and not isinstance(given, str | dict)
+    scores: dict[str, Score] = {}
+    for item in (list(given) if several else []) or [given]:
+        if not isinstance(item, Score) and item not in tuple(BUILT_IN):
+            check_choice("scoring", item, SCORES)
+        score = item if isinstance(item, Score) else BUILT_IN[item]
+        if not callable(score.function):
+            raise ValueError(f"The score {score.name} needs a function, got {score.function!r}.")
+        if score != scores.setdefault(score.name, BUILT_IN.get(score.name, score)):
+            raise ValueError(f"Another score is called {score.name}; give yours a name of its own.")
+    return tuple(scores.values())

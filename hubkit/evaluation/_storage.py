@@ -7,18 +7,21 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import PathLike, check_format_version
+from hubkit.evaluation._scores import KEY_COLUMNS, Score
 
 FORMAT = "hubkit-comparison"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TABLES = ("scores", "datasets", "choices", "predictions")
 _RECORDS = {"methods": dict, "settings": dict, "versions": dict, "notes": list}
+# Since version 2. A file may lack any of these.
+_OPTIONAL_RECORDS = {"score_facts": dict, "call": str}
 _DTYPES = {"integer": "int64", "optional_integer": "Int64", "number": "float64", "any": "object"}
 
 
 def to_json(fields: dict[str, Any]) -> str:
     """Return the text for a comparison's fields. Every float keeps all its bits."""
     document = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    document |= {name: fields[name] for name in _RECORDS}
+    document |= {name: fields[name] for name in _RECORDS | _OPTIONAL_RECORDS}
     document |= {name: _encode_table(fields[name]) for name in _TABLES}
     return json.dumps(document, allow_nan=False) + "\n"
 
@@ -36,14 +39,16 @@ def read_fields(path: PathLike) -> dict[str, Any]:
     try:
         tables = {name: _decode_table(document[name]) for name in _TABLES}
         fields: dict[str, Any] = tables | {name: document[name] for name in _RECORDS}
+        given = {k: kind for k, kind in _OPTIONAL_RECORDS.items() if document.get(k) is not None}
+        fields |= {name: document[name] for name in given}
         # Fail here, not halfway through a report.
-        fields["scores"][
-            ["dataset", "method", "k", "repeat", "fold", *fields["settings"]["scoring"]]
-        ]
+        fields["scores"][[*KEY_COLUMNS, *fields["settings"]["scoring"]]]
         fields["datasets"][["dataset", "majority_rate", "test_train_ratio"]]
-        for name, kind in _RECORDS.items():
+        for name, kind in (_RECORDS | given).items():
             if not isinstance(fields[name], kind):
                 raise TypeError(f"{name} is no {kind.__name__}")
+        for name, facts in fields.get("score_facts", {}).items():
+            Score.from_facts(name, facts)
         if set(fields["methods"]) != set(fields["scores"]["method"]):
             raise ValueError("methods and scores disagree")
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -43,7 +43,7 @@ def _keys(job: Job, numbers: NDArray[np.int64]) -> dict[str, Any]:
 
 def _scores(job: Job, outcome: Outcome) -> pd.DataFrame:
     columns = {
-        name: outcome["scores"][..., place].ravel() for place, name in enumerate(job.scoring)
+        score.name: outcome["scores"][..., place].ravel() for place, score in enumerate(job.scoring)
     }
     return pd.DataFrame(_keys(job, np.arange(len(job.problem.splits))) | columns)
 

@@ -195,7 +195,9 @@ def test_version_1_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade hubkit"),
+        ({"format_version": 3}, "upgrade hubkit"),
+        ({"score_facts": {"accuracy": {}}}, "damaged"),
+        ({"call": 3}, "damaged"),
         ({"format": "other"}, "not a saved comparison"),
         ({"scores": None}, "damaged"),
         ({"scores": {"k": {"type": "pickle", "values": []}}}, "damaged"),

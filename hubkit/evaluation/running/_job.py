@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hubkit._core import blocks, plain, thread_count
 from hubkit.evaluation._describe import fingerprint
 from hubkit.evaluation._problems import Problem
-from hubkit.evaluation._scores import needs_confidence, score_fold
+from hubkit.evaluation._scores import Score, needs_confidence, score_fold
 from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Depths, Fold, SharedGraph, Source
@@ -43,7 +43,7 @@ class Job:
     problem: Problem
     runs: list[Run]
     steps: list[Any]
-    scoring: tuple[str, ...]
+    scoring: tuple[Score, ...]
     noise: LabelNoise
     seed: int
     keep_predictions: bool
@@ -98,6 +98,8 @@ class Job:
         shortcuts, n_rows = self.source.shortcuts, len(self.problem.codes)
         if n_rows <= LARGE_ROWS or n_rows * len(self.runs) > THREADED_VOTERS:
             return 1
+        if not all(score.is_built_in for score in self.scoring):
+            return 1
         filtered = [search for search, way in shortcuts.items() if isinstance(way, SharedGraph)]
         only_counts = all(split.keeps_order for split in self.problem.splits) and all(
             run.kind is Kind.VOTES and run.search in filtered and fingerprint(run.estimator)
@@ -122,9 +124,8 @@ class Job:
         if self.noise.share:
             fold = Fold(self.source, fold.split, self.noise.corrupt(fold, self.seed, number))
         answers = self._answers(fold)
-        n_classes = len(self.problem.classes)
         scores, predictions, counts = score_fold(
-            self.scoring, fold.truth, fold.known, n_classes, answers
+            self.scoring, fold.truth, fold.known, self.problem.classes, answers
         )
         choices = ["" if a.choice is None else json.dumps(plain(a.choice)) for a in answers]
         return {

@@ -7,7 +7,6 @@ from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory
 from hubkit.evaluation._problems import Problem
-from hubkit.evaluation._scores import needs_confidence
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._predict import is_pairwise
@@ -19,17 +18,18 @@ def check_job(job: Job) -> None:
     """Raise the error that some fold of `job` is sure to meet."""
     _check_training_folds(job)
     _check_features(job)
-    for run in job.runs:
+    score_name = next((score.name for score in job.scoring if score.reads == "confidence"), None)
+    for run in job.runs if score_name else ():
         ranks = any(hasattr(run.estimator, name) for name in ("predict_proba", "decision_function"))
-        if needs_confidence(job.scoring) and not ranks:
+        if not ranks:
             raise ValueError(
-                f"auc needs predict_proba or decision_function, and {run.name} has neither; "
-                "use another score."
+                f"{score_name} needs predict_proba or decision_function, and {run.name} has "
+                "neither; use another score."
             )
-        if needs_confidence(job.scoring) and _scores_pairs(run.estimator, job.problem):
+        if _scores_pairs(run.estimator, job.problem):
             raise ValueError(
-                f"auc needs a number per class, but {run.name} gives one per pair of classes; "
-                "pass decision_function_shape='ovr'."
+                f"{score_name} needs a number per class, but {run.name} gives one per pair of "
+                "classes; pass decision_function_shape='ovr'."
             )
     if job.keep_predictions:
         n_predictions = len(job.runs) * sum(len(split.test) for split in job.problem.splits)

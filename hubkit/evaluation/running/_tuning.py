@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from hubkit.evaluation._scores import score_fold
+from hubkit.evaluation._scores import Score, score_fold
 from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Depths, Fold, SharedGraph, Source
@@ -40,7 +40,7 @@ def depths_with_tuning(runs: list[Run], n_rows: int) -> dict[Search, Depths]:
 
 
 def tuned_answers(
-    fold: Fold, runs: list[Run], score: str, seed: int, with_confidence: bool
+    fold: Fold, runs: list[Run], score: Score, seed: int, with_confidence: bool
 ) -> Iterator[tuple[Run, Answer]]:
     """Answer for the tuned runs. Those that choose k go by `score`, on the same inner folds."""
     choosing_k = [run for run in runs if run.kind is Kind.AUTO_K]
@@ -56,7 +56,7 @@ def tuned_answers(
             yield run, answer
 
 
-def _choose_k(fold: Fold, runs: list[Run], score: str, seed: int) -> Iterator[tuple[Run, Answer]]:
+def _choose_k(fold: Fold, runs: list[Run], score: Score, seed: int) -> Iterator[tuple[Run, Answer]]:
     groups = None if fold.source.groups is None else fold.source.groups[fold.train]
     n_folds = min(INNER_FOLDS, int(fold.sizes.max()))
     if groups is not None:
@@ -74,9 +74,9 @@ def _choose_k(fold: Fold, runs: list[Run], score: str, seed: int) -> Iterator[tu
     scores = defaultdict(list)
     for inner in _inner_folds(fold, splits, runs[0], candidates):
         answered, answers = zip(*shared_answers(inner, candidates), strict=True)
-        values = score_fold([score], inner.truth, inner.known, len(fold.classes), answers).scores
+        values = score_fold([score], inner.truth, inner.known, fold.classes, answers).scores
         for candidate, value in zip(answered, values[:, 0], strict=True):
-            scores[candidate].append(value)
+            scores[candidate].append(score.sign * value)
     best = [_best(grid, scores) for grid in grids]
     for chosen, answer in shared_answers(fold, best):
         yield runs[best.index(chosen)], answer._replace(choice=chosen.choice)

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import stats
 
+from hubkit._core import Floats, Picklable
+from hubkit.evaluation._scores import Score
 from hubkit.evaluation.statistics._significance import TIE_DECIMALS, adjust_pvalues
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class Ranking(Picklable):
     """How methods compare over several data sets; see `Comparison.ranking`.
 
     Attributes
@@ -26,7 +27,7 @@ class Ranking:
     means : DataFrame
         Mean score, with a row per data set and a column per method.
     mean_ranks : Series
-        Best first. Rank 1 is the highest score, and tied methods share their ranks.
+        Best first. Rank 1 is the best score, and tied methods share their ranks.
     friedman_statistic, friedman_pvalue : float
         Friedman's chi-squared test, corrected for ties, of whether any of the methods differ.
     critical_difference : float
@@ -47,7 +48,7 @@ class Ranking:
     pairs: pd.DataFrame
 
 
-def rank_methods(means: pd.DataFrame, score: str, alpha: float) -> Ranking:
+def rank_methods(means: pd.DataFrame, score: Score, alpha: float) -> Ranking:
     """Rank the columns of `means` over its rows."""
     n_datasets, n_methods = means.shape
     if n_datasets < 2 or n_methods < 2:
@@ -55,18 +56,19 @@ def rank_methods(means: pd.DataFrame, score: str, alpha: float) -> Ranking:
             f"A ranking needs at least 2 data sets and 2 methods, got {n_datasets} and "
             f"{n_methods}; use summary() for a single data set."
         )
-    ranks = means.round(TIE_DECIMALS).rank(axis=1, ascending=False)
+    merits = score.sign * means
+    ranks = merits.round(TIE_DECIMALS).rank(axis=1, ascending=False)
     mean_ranks = ranks.mean().sort_values(kind="stable")
     statistic = _friedman_statistic(ranks.to_numpy())
     studentized_range = stats.studentized_range.ppf(1 - alpha, n_methods, np.inf)
     pairs = pd.DataFrame(
-        {"method": method, "other": other, **_duel((means[method] - means[other]).to_numpy())}
+        {"method": method, "other": other, **_duel((merits[method] - merits[other]).to_numpy())}
         for method, other in itertools.combinations(mean_ranks.index, 2)
     )
     pairs["adjusted_pvalue"] = adjust_pvalues(pairs["pvalue"], "holm")
     pairs["significant"] = pairs["adjusted_pvalue"] < alpha
     return Ranking(
-        score,
+        score.name,
         alpha,
         means,
         mean_ranks,
@@ -77,14 +79,14 @@ def rank_methods(means: pd.DataFrame, score: str, alpha: float) -> Ranking:
     )
 
 
-def _friedman_statistic(ranks: NDArray[np.float64]) -> float:
+def _friedman_statistic(ranks: Floats) -> float:
     # SciPy's function refuses two methods, and gives NaN when all are tied.
     centred = ranks - ranks.mean()
     spread = (centred**2).sum()
     return float((ranks.shape[1] - 1) * (centred.sum(0) ** 2).sum() / spread) if spread else 0.0
 
 
-def _duel(differences: NDArray[np.float64]) -> dict[str, Any]:
+def _duel(differences: Floats) -> dict[str, Any]:
     differences = differences.round(TIE_DECIMALS)
     statistic, pvalue = _wilcoxon(differences[differences != 0])
     return {
@@ -96,7 +98,7 @@ def _duel(differences: NDArray[np.float64]) -> dict[str, Any]:
     }
 
 
-def _wilcoxon(differences: NDArray[np.float64]) -> tuple[float, float]:
+def _wilcoxon(differences: Floats) -> tuple[float, float]:
     """The two-sided signed-rank test, exact with tied ranks too.
 
     With ties SciPy enumerates every pattern of signs, a second a pair at 13 data sets, and above

@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from hubkit._core import check_choice
+from hubkit._core import Floats, Picklable, check_choice
 
 CORRECTIONS = ("holm", "bonferroni", "none")
 # Mean scores are compared to this many decimals, so that the order of a sum cannot break a tie.
@@ -17,7 +16,7 @@ TIE_DECIMALS = 12
 
 
 @dataclass(frozen=True)
-class TTest:
+class TTest(Picklable):
     """The outcome of a corrected resampled t-test.
 
     Attributes
@@ -48,7 +47,7 @@ class TTest:
 
 
 @dataclass(frozen=True)
-class BayesianTest:
+class BayesianTest(Picklable):
     """The outcome of a Bayesian correlated t-test: three probabilities that sum to 1.
 
     Attributes
@@ -119,7 +118,7 @@ def bayesian_t_test(
     return BayesianTest(better, max(0.0, 1 - better - worse), worse, float(rope))
 
 
-def t_test_of(differences: NDArray[np.float64], test_train_ratio: float) -> TTest:
+def t_test_of(differences: Floats, test_train_ratio: float) -> TTest:
     """The corrected t-test without checks. A single fold has no spread, so it gives NaN."""
     n_folds, mean = len(differences), float(differences.mean())
     if n_folds == 1:
@@ -133,7 +132,7 @@ def t_test_of(differences: NDArray[np.float64], test_train_ratio: float) -> TTes
     return TTest(mean / error, pvalue, n_folds - 1, mean, error)
 
 
-def adjust_pvalues(pvalues: ArrayLike, correction: str | None) -> NDArray[np.float64]:
+def adjust_pvalues(pvalues: ArrayLike, correction: str | None) -> Floats:
     """Adjust one family of p-values for their number. A NaN is no test, and stays."""
     correction = check_choice("correction", correction or "none", CORRECTIONS)
     adjusted = np.array(pvalues, dtype=np.float64)
@@ -146,18 +145,18 @@ def adjust_pvalues(pvalues: ArrayLike, correction: str | None) -> NDArray[np.flo
     return np.minimum(adjusted, 1.0)
 
 
-def check_level(name: str, value: Any) -> None:
+def check_level(name: str, value: float) -> None:
     """Refuse a significance or confidence level that is not a probability."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must lie between 0 and 1, got {value!r}.")
 
 
-def _check_size(name: str, value: Any, example: str) -> None:
+def _check_size(name: str, value: float, example: str) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be a number of at least 0 ({example}), got {value!r}.")
 
 
-def _check_scores(name: str, scores: ArrayLike) -> NDArray[np.float64]:
+def _check_scores(name: str, scores: ArrayLike) -> Floats:
     values = np.asarray(scores, dtype=np.float64)
     broken = np.flatnonzero(~np.isfinite(values))
     if len(broken):

@@ -3,9 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hubkit._core import Floats
 from hubkit.evaluation.statistics._significance import (
     TIE_DECIMALS,
     TTest,
@@ -23,7 +21,7 @@ class RunName(NamedTuple):
     k: int | None
 
 
-FoldScores = dict[RunName, NDArray[np.float64]]
+FoldScores = dict[RunName, Floats]
 
 
 def summary_rows(
@@ -31,6 +29,7 @@ def summary_rows(
     baselines: list[str],
     plain_forms: dict[str, str | None],
     *,
+    sign: int,
     ratio: float,
     alpha: float,
     correction: str | None,
@@ -38,13 +37,14 @@ def summary_rows(
     """Test each run against the best of `baselines`, and against its plain form.
 
     The two kinds of test answer different questions, so each is adjusted as its own family.
+    `sign` is -1 if lower scores are better.
     """
-    means = {run: values.mean().round(TIE_DECIMALS) for run, values in scores.items()}
+    merits = {run: sign * values.mean().round(TIE_DECIMALS) for run, values in scores.items()}
     rows, against_baseline, against_plain = [], [], []
     rivals = [run for run in scores if run.method in baselines]
     for run, values in scores.items():
         at_same_k = [other for other in rivals if other.k == run.k]
-        baseline = max(at_same_k or rivals, key=means.__getitem__)
+        baseline = max(at_same_k or rivals, key=merits.__getitem__)
         test = _NO_TEST if baseline == run else t_test_of(values - scores[baseline], ratio)
         plain = RunName(plain_forms[run.method] or "", run.k)
         against_baseline.append(test)
@@ -73,10 +73,10 @@ def summary_rows(
     for prefix, tests in (("", against_baseline), ("plain_", against_plain)):
         adjusted = adjust_pvalues([test.pvalue for test in tests], correction)
         for row, test, pvalue in zip(rows, tests, adjusted, strict=True):
-            sign = "+" if test.difference > 0 else "-"
+            mark = "+" if sign * test.difference > 0 else "-"
             row[f"{prefix}pvalue"] = test.pvalue
             row[f"{prefix}adjusted_pvalue"] = pvalue
-            row[f"{prefix}mark"] = sign if pvalue < alpha else ""
+            row[f"{prefix}mark"] = mark if pvalue < alpha else ""
     return rows
 
 

@@ -26,7 +26,7 @@ from hubkit.report.plots._axes import (
 )
 from hubkit.report.views._statistics import Scale
 
-_MARK_STYLES = {"+": (GREEN, ">"), "-": (ORANGE, "<"), "": (GREY, "o")}
+_MARK_COLORS = {"+": GREEN, "-": ORANGE, "": GREY}
 
 
 def accuracy_against_k(
@@ -59,8 +59,8 @@ def accuracy_against_k(
     check_result(comparison, Comparison, "hk.compare")
     names = list(comparison.datasets["dataset"])
     dataset = check_choice("dataset", dataset or (names[0] if len(names) == 1 else None), names)
-    scale = Scale(score or comparison.score_names[0])
-    summary = comparison.summary(alpha=alpha, score=scale.score)
+    scale = Scale(comparison.score_named(score or comparison.score_names[0]))
+    summary = comparison.summary(alpha=alpha, score=scale.score.name)
     return draw_against_k(summary[summary["dataset"] == dataset], scale, axes(ax))
 
 
@@ -102,7 +102,9 @@ def draw_intervals(runs: pd.DataFrame, scale: Scale, ax: Any) -> Any:
     """One data set's means and intervals, a method to a line."""
     for place, run in enumerate(runs.itertuples()):
         is_baseline = run.method == run.baseline
-        color, marker = (BLUE, "s") if is_baseline else _MARK_STYLES[run.mark]
+        color, marker = (BLUE, "s") if is_baseline else (_MARK_COLORS[run.mark], "o")
+        if run.mark:
+            marker = ">" if run.difference > 0 else "<"
         ax.plot(scale.bounded([run.low, run.high]) * scale.factor, [place, place], color=color)
         ax.plot(run.mean * scale.factor, place, color=color, marker=marker, markersize=5.5)
         if is_baseline:

@@ -95,7 +95,7 @@ class ComparisonView:
                 hint = "For intervals and p-values pass details=True."
                 overview = replace(overview, note=f"{overview.note} {hint}")
             yield overview
-        if ranking := stats.rankings.get(scale.score):
+        if ranking := stats.rankings.get(scale.score.name):
             yield tables.ranks(stats, scale, ranking)
             if asked or (can_fold and with_details):
                 yield tables.pairs(stats, scale, ranking, is_folded=not asked)
@@ -108,7 +108,7 @@ class ComparisonView:
     def _figures(self, scale: Scale) -> Iterator[Figure]:
         stats = self._stats
         n_methods = len(self._result.methods)
-        if ranking := stats.rankings.get(scale.score):
+        if ranking := stats.rankings.get(scale.score.name):
             caption = (
                 f"Mean ranks by {scale.name}{at_k(stats.at_k)}, the best on the left. "
                 "Nemenyi's test cannot tell apart the methods that a bar joins."

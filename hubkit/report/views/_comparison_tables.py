@@ -24,7 +24,7 @@ def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
         own = list(runs[runs["dataset"] == dataset].itertuples())
         for k in stats.swept_ks or [None]:
             shown = {r.method: r for r in own if r.method not in stats.swept_methods or r.k == k}
-            best = scale.cell(max(run.mean for run in shown.values())).text
+            best = scale.cell(scale.best(run.mean for run in shown.values())).text
             cells = [_marked(scale, shown.get(method), best) for method in stats.result.methods]
             keys: list[Cell] = [dataset] if k is None else [dataset, Number(str(k))]
             recall = [Number(recalls[dataset])] if recalls else []
@@ -32,6 +32,8 @@ def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
     keys_header = ["data set", "k"] if stats.swept_ks else ["data set"]
     header = [*keys_header, *stats.result.methods, *["recall"] * bool(recalls)]
     note = "{best}: best in the row."
+    if not scale.score.greater_is_better:
+        note += " Lower is better."
     if runs["pvalue"].notna().any():
         note += f" + and -: significantly better or worse than {baseline_words(runs)}."
         if runs["plain"].notna().any():
@@ -56,7 +58,7 @@ def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -
     """One data set's means with intervals, and the size and p-value of each difference."""
     frame = stats.rows(scale, dataset)
     runs = list(frame.itertuples())
-    best = scale.cell(frame["mean"].max()).text
+    best = scale.cell(scale.best(frame["mean"])).text
     columns: list[tuple[str, list[Any]]] = [("method", [run.method for run in runs])]
     if frame["k"].nunique(dropna=False) > 1:
         columns.append(("k", [number(run.k, 0) for run in runs]))
@@ -116,9 +118,10 @@ def bayesian(stats: Statistics, scale: Scale) -> Iterator[Table]:
         + [number(getattr(run, column), 3) for column in BAYES_COLUMNS]
         for run in stats.rows(scale).dropna(subset=BAYES_COLUMNS).itertuples()
     ]
+    unit = ", on a scale of 0 to 1" if scale.score.range == (0, 1) else ""
     note = (
         "The probability that the method is better than the baseline, practically equivalent "
-        f"(within {stats.options.rope:g}, on a scale of 0 to 1) or worse."
+        f"(within {stats.options.rope:g}{unit}) or worse."
     )
     header = ["data set", "method", "k", "baseline", "better", "equivalent", "worse"]
     title = f"Bayesian correlated t-test of {scale.name}"

@@ -26,7 +26,7 @@ def findings(stats: Statistics) -> list[str]:
     if len(stats.datasets) == 1:
         found = [_best_run(stats, scale, runs), *_against_baseline(stats, scale, runs)]
     else:
-        ranking = stats.rankings.get(scale.score)
+        ranking = stats.rankings.get(scale.score.name)
         found = _ranks(stats, scale, ranking) if ranking else [_range(stats, scale, runs)]
         found += _beaten_baselines(stats, runs)
     found += _weighting(stats, scale, runs)
@@ -41,14 +41,17 @@ def findings(stats: Statistics) -> list[str]:
 
 
 def _best_run(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> str:
-    best = runs[runs["mean"].round(12) == runs["mean"].round(12).max()]
+    best = runs[runs["mean"].round(12) == scale.best(runs["mean"].round(12))]
     names, run = _run_names(stats, best), next(best.itertuples())
     verb = "has" if len(best) == 1 else "share"
-    claim = f"{verb} the highest {scale.name}," if len(runs) > 1 else f"has a mean {scale.name} of"
+    extreme = "highest" if scale.score.greater_is_better else "lowest"
+    claim = (
+        f"{verb} the {extreme} {scale.name}," if len(runs) > 1 else f"has a mean {scale.name} of"
+    )
     text = f"On {run.dataset}, {listed(names)} {claim} {scale.amount(run.mean)}"
     if len(best) == 1 and pd.notna(run.low):
         text += f" ({stats.level} interval {scale.interval(run.low, run.high).text})"
-    if scale.score == "accuracy":
+    if scale.score.name == "accuracy":
         text += f"; always guessing the majority class gives {percent(run.majority_rate)}"
     return f"{text}."
 
@@ -68,7 +71,7 @@ def baseline_words(runs: pd.DataFrame) -> str:
 def _against_baseline(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:
     if runs["pvalue"].isna().all():
         return []
-    better = runs[runs["mark"] == "+"].sort_values("difference", ascending=False)
+    better = runs[runs["mark"] == "+"].sort_values("difference", ascending=False, key=abs)
     if len(better):
         gains = zip(_run_names(stats, better), better["difference"], strict=True)
         names = listed(f"{name} ({scale.change(gain)})" for name, gain in gains)

@@ -1,9 +1,9 @@
 """The figures of a comparison under one choice of report options, each worked out once."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Real
 from typing import Any
 
@@ -11,12 +11,18 @@ import numpy as np
 import pandas as pd
 
 from hubkit._core import check_choice, check_count
-from hubkit.evaluation import CORRECTIONS, Comparison, Ranking, bayesian_t_test, check_level
+from hubkit.evaluation import (
+    CORRECTIONS,
+    Comparison,
+    Ranking,
+    RunName,
+    Score,
+    bayesian_t_test,
+    check_level,
+)
 from hubkit.report._document import Number
 from hubkit.report._words import interval, number
 
-_IN_PERCENT = ("accuracy", "balanced_accuracy", "f1_macro", "g_mean")
-_SCORE_WORDS = {"f1_macro": "macro F1", "g_mean": "G-mean", "mcc": "MCC", "auc": "AUC"}
 BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
 
 
@@ -24,31 +30,34 @@ BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
 class Scale:
     """How one score is named and written: as a percentage, or else with two more decimals."""
 
-    score: str
+    score: Score
     decimals: int = 1
 
     @property
     def name(self) -> str:
-        return _SCORE_WORDS.get(self.score, self.score.replace("_", " "))
+        return self.score.label or self.score.name.replace("_", " ")
 
     @property
     def factor(self) -> int:
-        return 100 if self.score in _IN_PERCENT else 1
+        return 100 if self.score.in_percent else 1
 
     @property
     def label(self) -> str:
-        return self.name + " (%)" * (self.factor == 100)
+        return f"{self.name} (%)" if self.score.in_percent else self.name
 
     @property
     def digits(self) -> int:
-        return self.decimals + 2 * (self.factor == 1)
+        return self.decimals if self.score.in_percent else self.decimals + 2
 
     def cell(self, value: float, **options: Any) -> Number:
         return number(value * self.factor, self.digits, **options)
 
+    def best(self, means: Iterable[float]) -> float:
+        return max(means) if self.score.greater_is_better else min(means)
+
     def bounded(self, values: Any) -> Any:
         """Clip the ends of a mean's t interval, which can reach past what a score can be."""
-        return np.clip(values, -1 if self.score in ("mcc", "kappa") else 0, 1)
+        return np.clip(values, *self.score.range)
 
     def interval(self, low: float, high: float, *, signed: bool = False) -> Number:
         if not signed:
@@ -56,10 +65,10 @@ class Scale:
         return interval(low * self.factor, high * self.factor, self.digits, signed=signed)
 
     def amount(self, value: float) -> str:
-        return self.cell(value).text + "%" * (self.factor == 100)
+        return self.cell(value).text + ("%" if self.score.in_percent else "")
 
     def change(self, value: float) -> str:
-        return self.cell(value, signed=True).text + " points" * (self.factor == 100)
+        return self.cell(value, signed=True).text + (" points" if self.score.in_percent else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +120,7 @@ class Statistics:
             self.at_k = options.at_k if options.at_k in self.swept_ks else self.swept_ks[-1]
         self.datasets: list[str] = list(result.datasets["dataset"])
         scores = [options.score] if options.score else result.score_names
-        self.scales = [Scale(score, options.digits) for score in scores]
+        self.scales = [Scale(result.score_named(name), options.digits) for name in scores]
         self.level = f"{100 * (1 - options.alpha):g}%"
 
     @cached_property
@@ -133,10 +142,11 @@ class Statistics:
         if len(self.datasets) < 2 or len(self.result.methods) < 2:
             return {}
         keywords: dict[str, Any] = {"alpha": self.options.alpha, "n_neighbors": self.at_k}
-        return {s.score: self.result.ranking(score=s.score, **keywords) for s in self.scales}
+        names = [scale.score.name for scale in self.scales]
+        return {name: self.result.ranking(score=name, **keywords) for name in names}
 
     def rows(self, scale: Scale, dataset: str | None = None) -> pd.DataFrame:
-        rows = self.summary[self.summary["score"] == scale.score]
+        rows = self.summary[self.summary["score"] == scale.score.name]
         return rows if dataset is None else rows[rows["dataset"] == dataset]
 
     def confusion_matrices(self) -> Iterator[tuple[str, str, int | None, pd.DataFrame]]:
@@ -151,18 +161,21 @@ class Statistics:
 
     def _bayesian_tests(self, table: pd.DataFrame, rope: float) -> list[list[float]]:
         ratios = self.result.datasets.set_index("dataset")["test_train_ratio"]
-        scores = self.result.scores.fillna({"k": 0})
-        folds = dict(iter(scores.groupby(["dataset", "method", "k"])))
+        fold_scores = cache(self.result.fold_scores)
         tests = []
-        for row in table.fillna({"k": 0, "baseline_k": 0}).itertuples():
+        for row in table.itertuples():
             if pd.isna(row.pvalue):
                 tests.append([math.nan] * len(BAYES_COLUMNS))
                 continue
-            test = bayesian_t_test(
-                folds[row.dataset, row.method, row.k][row.score],
-                folds[row.dataset, row.baseline, row.baseline_k][row.score],
-                test_train_ratio=float(ratios[row.dataset]),
-                rope=rope,
+            folds, sign = (
+                fold_scores(row.dataset, row.score),
+                self.result.score_named(row.score).sign,
             )
+            own, baseline = (
+                sign * folds[RunName(method, None if pd.isna(k) else k)]
+                for method, k in ((row.method, row.k), (row.baseline, row.baseline_k))
+            )
+            ratio = float(ratios[row.dataset])
+            test = bayesian_t_test(own, baseline, test_train_ratio=ratio, rope=rope)
             tests.append([getattr(test, column) for column in BAYES_COLUMNS])
         return tests
