@@ -11,7 +11,7 @@ from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Booleans, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
 from hubkit._core._warnings import HubkitWarning, warn
-from hubkit._core._words import counted, listed, percent, printable
+from hubkit._core._words import counted, listed, percent, printable, quoted
 
 __all__ = [
     "UPGRADES",
@@ -46,6 +46,7 @@ __all__ = [
     "percent",
     "plain",
     "printable",
+    "quoted",
     "run_tasks",
     "thread_count",
     "warn",

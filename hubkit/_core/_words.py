@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
-_MOST_LISTED = 6
 # Controls, line separators, direction overrides, and what is not Unicode text at all.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, separator: str = ",") -> str:
+    """A count with its noun. `separator` goes between thousands."""
     plural = noun + "es" if noun.endswith("s") else noun + "s"
-    return f"{count:,} {noun if count == 1 else plural.replace('querys', 'queries')}"
+    return f"{count:{separator}} {noun if count == 1 else plural.replace('querys', 'queries')}"
 
 
 def percent(value: float) -> str:
@@ -21,12 +20,18 @@ def percent(value: float) -> str:
     return ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
 
 
-def listed(names: Iterable[Any]) -> str:
+def listed(names: Iterable[object], limit: int = 6) -> str:
     """Join names as a sentence would, and stop at a few."""
     words = [str(name) for name in names]
-    if len(words) > _MOST_LISTED + 1:
-        words[_MOST_LISTED:] = [f"{len(words) - _MOST_LISTED} more"]
+    if len(words) > limit + 1:
+        words[limit:] = [f"{len(words) - limit} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(value: object) -> str:
+    """A user's value as it appears in a message: short, and with no control characters."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
 def printable(value: object) -> str:

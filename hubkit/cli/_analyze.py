@@ -83,5 +83,5 @@ def _load(args: Namespace) -> tuple[Any, Any]:
     items, queries = load_with_queries(
         args.sources[0], args.queries, args.query_labels, args.query_groups, **load_options(args)
     )
-    say(items.notes)
+    say(args.with_flags(items.notes))
     return [items], queries

@@ -98,7 +98,7 @@ def _read(args: Namespace, role: str) -> VectorFile | None:
     if getattr(args, role) is None:
         return None
     file = VectorFile.read(role, getattr(args, role), **load_options(args))
-    say(file.data.notes)
+    say(args.with_flags(file.data.notes))
     return file
 
 

@@ -4,7 +4,7 @@ import io
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,22 +19,22 @@ def say(message: str) -> None:
     tqdm.write(f"hubkit: {printable(message)}", file=sys.stderr)
 
 
-def warn_once(seen: set[str], message: object) -> None:
-    text = " ".join(str(message).split())
+def warn_once(seen: set[str], message: str) -> None:
+    text = " ".join(message.split())
     if text not in seen:
         seen.add(text)
         say(f"warning: {text}")
 
 
 @contextmanager
-def console() -> Iterator[None]:
+def console(with_flags: Callable[[str], str] = str) -> Iterator[None]:
     """Show warnings as single lines, and say so if a kernel has to be compiled."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     seen: set[str] = set()
     with warnings.catch_warnings(), event.install_listener("numba:compile", _CompileNotice()):
         warnings.simplefilter("always", HubkitWarning)
-        warnings.showwarning = lambda message, *_, **__: warn_once(seen, message)
+        warnings.showwarning = lambda message, *_, **__: warn_once(seen, with_flags(str(message)))
         yield
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from hubkit._core import VERSION
 from hubkit.cli import _analyze, _audit, _cache, _compare, _predict, _report
 from hubkit.cli._console import console, say
+from hubkit.cli._hints import FlagHints
 from hubkit.cli._parser import Parser, joined_lists
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two are 128 + the signal's number
@@ -14,16 +15,24 @@ _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two are 128 + the
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a `hubkit` command and return its exit status."""
+    argv = joined_lists(list(sys.argv[1:] if argv is None else argv))
+    parser = build_parser()
+    command = parser.commands.get(argv[0]) if argv else None
+    with_flags = FlagHints(command or parser, argv[1:])
     try:
-        with console():
-            _run(list(sys.argv[1:] if argv is None else argv))
+        with console(with_flags):
+            # Only a command's own parser lets files come both before and after options.
+            args = command.parse_intermixed_args(argv[1:]) if command else parser.parse_args(argv)
+            args.argv, args.with_flags = argv, with_flags
+            args.run(args)
+            sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
         return _PIPE_CLOSED
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        say(f"error: {_described(error)}")
+        say(f"error: {with_flags(_described(error))}")
         return _MISTAKE
     finally:
         _settle_output()
@@ -42,18 +51,6 @@ def build_parser() -> Parser:
         module.register(commands)
     parser.commands = commands.choices
     return parser
-
-
-def _run(argv: list[str]) -> None:
-    parser, argv = build_parser(), joined_lists(argv)
-    if argv and argv[0] in parser.commands:
-        # Only a command's own parser lets files come both before and after options.
-        args = parser.commands[argv[0]].parse_intermixed_args(argv[1:])
-    else:
-        args = parser.parse_args(argv)
-    args.argv = argv
-    args.run(args)
-    sys.stdout.flush()
 
 
 def _described(error: Exception) -> str:

@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
         model = classifier(name, **given | parameters, **search)
         model._check_parameters()
         data, chunks = load_for_prediction(args.train, args.test, **load_options(args))
-        say(data.notes)
+        say(args.with_flags(data.notes))
         outcome = predict_rows(
             data,
             chunks,

@@ -69,5 +69,5 @@ def load_all(args: Namespace, **options: Any) -> list[Dataset]:
     if faults:
         raise ValueError("\n".join(faults))
     for data in datasets:
-        say(data.notes)
+        say(args.with_flags(data.notes))
     return datasets

@@ -71,8 +71,8 @@ def write_result(
             if getattr(args, flag) is not None:
                 write(getattr(args, flag))
         if args.report is not None:
-            page = render_page(result, command, **options)
+            page = render_page(result, command, args.with_flags, **options)
             with atomic_write(args.report) as stream:
                 stream.write(page.encode())
     finally:
-        sys.stdout.write(render(result, args.format, command, **options))
+        sys.stdout.write(render(result, args.format, command, args.with_flags, **options))

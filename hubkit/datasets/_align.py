@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import warn
+from hubkit._core import listed, warn
 from hubkit.datasets._table import Table, widen
 from hubkit.datasets.columns._plan import Plan
-from hubkit.datasets.text._cells import has_fraction, listing
+from hubkit.datasets.text._cells import has_fraction
 
 
 def align(test: Table, train: Table, plan: Plan) -> tuple[Table, Plan]:
@@ -22,7 +22,7 @@ def align(test: Table, train: Table, plan: Plan) -> tuple[Table, Plan]:
     if test.names and not train.names and len(plan.categories) == len(plan.features):
         raise ValueError(
             "its first row may be names, though the training file has none; if it is data, pass "
-            "header=False (--header no)."
+            "header=False."
         )
     sources = _by_name(test, train, plan) if test.names and train.names else None
     sources = sources or _by_position(test, train, plan)
@@ -56,7 +56,7 @@ def _by_name(test: Table, train: Table, plan: Plan) -> dict[int, int]:
         if len(sources) == min(train.width, test.width):
             break
     if lacking := [train.title(j) for j in plan.features if j not in sources]:
-        raise ValueError(f"it lacks the training file's {listing(lacking)}.")
+        raise ValueError(f"it lacks the training file's {listed(lacking)}.")
     return sources
 
 

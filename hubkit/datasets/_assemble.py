@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import warn
+from hubkit._core import counted, listed, printable, quoted, warn
 from hubkit.datasets._align import align
 from hubkit.datasets._dataset import Dataset, Split, describe
 from hubkit.datasets._folds import merge_folds
@@ -34,7 +34,6 @@ from hubkit.datasets.columns._values import (
     settle_labels,
     warn_of_new_labels,
 )
-from hubkit.datasets.text._cells import count, listing, quote
 
 
 def assemble(
@@ -70,13 +69,12 @@ def assemble(
     with naming(source):
         notes += _attach(data, values, first, plan, options)
     if data.splits:
-        test = f"{count(len(data.splits[0][1]), 'test row')} from {files[1][0]}"
-        notes.append(count(len(data.splits), "ready-made fold") if are_folds else test)
+        test = f"{counted(len(data.splits[0][1]), 'test row', separator='')} from {files[1][0]}"
+        notes.append(counted(len(data.splits), "ready-made fold") if are_folds else test)
     _warn_of_doubts(data, first, plan, options, are_folds)
     notes += _feature_notes(data, first, plan)
     summary = describe(data, n_features=len(plan.features))
-    line = "; ".join([f"{name if are_folds else source}: {summary}", *notes])
-    data.notes = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+    data.notes = printable("; ".join([f"{name if are_folds else source}: {summary}", *notes]))
     return data, plan
 
 
@@ -169,7 +167,7 @@ def _attach(
             else:
                 data.groups = stems
                 notes.append("groups are the names without their last number")
-        notes.append(count(len(pd.unique(data.groups)), "group"))
+        notes.append(counted(len(pd.unique(data.groups)), "group", separator=""))
     else:
         notes += _suggest_groups(data, table, plan)
     return notes
@@ -186,7 +184,7 @@ def _suggest_groups(data: Dataset, table: Table, plan: Plan) -> list[str]:
         if 1 < n_distinct < len(ids):
             return [
                 f"{table.title(column)} repeats ({n_distinct} values): if rows that share one "
-                f"belong together, pass groups= (--groups {table.argument(column)})"
+                f"belong together, pass groups={table.argument(column)}"
             ]
     return []
 
@@ -196,7 +194,7 @@ def _warn_of_doubts(
 ) -> None:
     last = (data.feature_names or [""])[-1]
     if options.transpose and SUMMARY_NAME.fullmatch(last):
-        warn(f"{data.name}: the row {quote(last)} is a feature; drop= (--drop) leaves it out.")
+        warn(f"{data.name}: the row {quoted(last)} is a feature; leave it out with drop=.")
     if data.splits and not are_folds and data.y is not None:
         train, test = data.splits[0]
         warn_of_new_labels(data.name, data.y[test], set(data.y[train].tolist()))
@@ -205,8 +203,8 @@ def _warn_of_doubts(
         for column in {*plan.categories, *named_like_labels(table, plan.features)}:
             if labels.any() and np.array_equal(pd.factorize(table.factor(column)[0])[0], labels):
                 warn(
-                    f"{data.name}: {table.title(column)} is the label in other words, but is used "
-                    f"as a feature; leave it out with drop= (--drop {table.argument(column)})."
+                    f"{data.name}: {table.title(column)} is a recoding of the label, but is used "
+                    f"as a feature; leave it out with drop={table.argument(column)}."
                 )
 
 
@@ -216,9 +214,10 @@ def _feature_notes(data: Dataset, table: Table, plan: Plan) -> list[str]:
         guessed = [j for j in plan.categories if j not in table.declared]
         for column in guessed:
             lookalikes(f"{data.name}: {table.title(column)}", table.strings(column))
-        which = f" ({listing([table.title(j) for j in guessed], 3)})" * bool(guessed)
-        nominal = count(len(plan.categories), "nominal feature")
-        notes.append(f"{nominal}{which}, which makes {count(data.X.shape[1], 'column')} in all")
+        which = f" ({listed([table.title(j) for j in guessed], 3)})" if guessed else ""
+        nominal = counted(len(plan.categories), "nominal feature")
+        columns = counted(data.X.shape[1], "column", separator="")
+        notes.append(f"{nominal}{which}, which makes {columns} in all")
     if not isinstance(data.X, np.memmap):
         if sparse.issparse(data.X):
             gaps = np.bincount(data.X.indices[np.isnan(data.X.data)], minlength=1)
@@ -228,5 +227,6 @@ def _feature_notes(data: Dataset, table: Table, plan: Plan) -> list[str]:
             sizes = [len(plan.categories.get(j, ())) for j in plan.features]
             starts = np.cumsum([0, *(size if size > 2 else 1 for size in sizes)])[:-1]
             n_missing = np.isnan(data.X).sum(axis=0)[starts].sum()
-        notes += [count(int(n_missing), "missing value")] * bool(n_missing)
+        if n_missing:
+            notes.append(counted(int(n_missing), "missing value", separator=""))
     return notes

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.datasets.text._cells import count
+from hubkit._core import counted
 
 Split = tuple[NDArray[np.int64], NDArray[np.int64]]
 
@@ -55,10 +55,11 @@ def describe(data: Dataset, n_features: int | None = None) -> str:
     shape = np.shape(data.X)
     if len(shape) != 2:
         return f"shape {shape}"
-    size = f"{count(shape[0], 'row')} x {count(n_features or shape[1], 'feature')}"
+    rows = counted(shape[0], "row", separator="")
+    size = f"{rows} x {counted(n_features or shape[1], 'feature', separator='')}"
     if data.y is None:
         return f"{size}, no label"
     labels = pd.unique(np.ravel(data.y))
     if labels.dtype.kind == "f" and (labels % 1).any():
         return f"{size}, a numeric target"
-    return f"{size}, {count(len(labels), 'class')}"
+    return f"{size}, {counted(len(labels), 'class')}"

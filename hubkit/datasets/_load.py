@@ -121,7 +121,7 @@ def load(
     path = Path(source).expanduser()
     if path.is_dir():
         if test is not None:
-            raise ValueError(f"test= (--test) goes with one training file, but {path} is a folder.")
+            raise ValueError(f"{path} is a folder; pass test= with one training file only.")
         return _load_folder(path, options)
     if test is None and path.is_file() and (folds := fold_files(path)):
         files = [(file.name, read_table(file, options)) for file in folds]

@@ -85,7 +85,7 @@ def guess_encoding(path: Path) -> str:
     match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS).best()
     if match is None:
         raise ValueError(
-            "its encoding is unclear; pass encoding= (--encoding), such as cp1252 (Western), "
+            "its encoding is unclear; pass encoding=, such as cp1252 (Western), "
             "cp1251 (Cyrillic) or cp932 (Japanese)."
         )
     return match.encoding
@@ -116,7 +116,7 @@ def naming(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise ValueError(
             f"{name}: cannot be read as {getattr(error, 'encoding', 'text')}; "
-            "pass encoding= (--encoding), such as cp1252."
+            "pass encoding=, such as cp1252."
         ) from None
     except ValueError as error:
         if str(error).startswith(f"{name}: "):

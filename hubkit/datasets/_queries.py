@@ -21,24 +21,26 @@ def load_with_queries(
 ) -> tuple[Dataset, Dataset]:
     """Return the items and the queries. `options` are those of `load`, for both files."""
     if (options.get("groups") is None) != (query_groups is None):
-        raise ValueError("With --queries, give both --groups and --query-groups, or neither.")
+        raise ValueError("With queries, give both groups= and query_groups=, or neither.")
     items, reader = load_for_prediction(source, queries, require_label=False, **options)
     chunks = list(reader)
     stack = sparse.vstack if sparse.issparse(chunks[0].X) else np.vstack
-    asked = Dataset(stack([chunk.X for chunk in chunks]), name=chunks[0].name)
+    query_rows = Dataset(stack([chunk.X for chunk in chunks]), name=chunks[0].name)
     labels = [chunk.y for chunk in chunks if chunk.y is not None]
     if len(labels) == len(chunks):
-        asked.y = np.concatenate(labels)
+        query_rows.y = np.concatenate(labels)
     if query_labels is None and query_groups is None:
-        return items, asked
+        return items, query_rows
     if query_labels is not None and items.y is None:
-        raise ValueError("--query-labels needs labels for the items too (--label, --labels).")
+        raise ValueError(
+            "Only the queries have labels; give the items theirs with label= or labels=."
+        )
     # The queries can have ids where the items have none, and lack those that the items have.
     own: dict[str, Any] = options | {"groups": query_groups, "label": False, "labels": None}
     if options.get("ids") and chunks[0].ids is None:
         own["ids"] = None
     alone = load(queries, **own)
-    asked.groups = alone.groups
+    query_rows.groups = alone.groups
     if query_labels is not None:
-        asked.y = read_labels(query_labels, alone.ids, asked.X.shape[0], like=items.y)
-    return items, asked
+        query_rows.y = read_labels(query_labels, alone.ids, query_rows.X.shape[0], like=items.y)
+    return items, query_rows

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import PathLike
+from hubkit._core import PathLike, counted, listed, quoted
 from hubkit.datasets._open import format_suffix, guess_encoding, naming, open_text
 from hubkit.datasets._options import Options
 from hubkit.datasets._table import LABEL_NAMES, Table
@@ -15,7 +15,7 @@ from hubkit.datasets.columns._label import named_like_labels
 from hubkit.datasets.columns._values import check_present, column_values, settle_labels
 from hubkit.datasets.formats._arrays import as_column, load_npy
 from hubkit.datasets.formats._readers import check_is_file, read_table
-from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, count, listing, quote, spell
+from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, spell
 
 
 def read_labels(
@@ -38,7 +38,7 @@ def read_side_file(
         if values is None:
             values, how = _join(_read_pairs(path, ids), option, column, ids)
         if values.shape != (n_rows,):
-            raise ValueError(f"it has {count(len(values), what)} for {count(n_rows, 'row')}.")
+            raise ValueError(f"it has {counted(len(values), what)} for {counted(n_rows, 'row')}.")
         check_present(values, what, lambda row: f"row {row + 1} of the data")
     return values, f"{what}s from {path.name}, {how}"
 
@@ -107,8 +107,8 @@ def _join(
     else:
         named = named_like_labels(table, columns) if option == "label" else []
         if len(columns) > 1 and not named:
-            choices = listing([table.argument(j) for j in columns])
-            remedy = "choose one with label= (--label)" if option == "label" else "keep just one"
+            choices = listed([table.argument(j) for j in columns])
+            remedy = "choose one with label=" if option == "label" else "keep just one"
             raise ValueError(f"it has several columns ({choices}); {remedy}.")
         chosen = (named or columns)[0]
     values = column_values(table, chosen)
@@ -117,16 +117,16 @@ def _join(
     if ids is None:
         if table.column(key).tolist() in ([*range(len(values))], [*range(1, len(values) + 1)]):
             return values, "in row order"
-        raise ValueError("the data has no ids to join it by; name their column with ids= (--ids).")
+        raise ValueError("the data has no ids to join it by; give their column as ids=.")
     pairs = pd.DataFrame({"id": table.strings(key), "value": values}).drop_duplicates()
     index = pd.Index(pairs["id"])
     if index.has_duplicates:
-        raise ValueError(f"the id {quote(index[index.duplicated()][0])} has two different values.")
+        raise ValueError(f"the id {quoted(index[index.duplicated()][0])} has two different values.")
     rows = index.get_indexer(wanted)
     if (rows < 0).any():
-        lacking = [quote(wanted[row]) for row in np.flatnonzero(rows < 0)]
-        raise ValueError(f"it has no row for the id {listing(lacking, 3)}; make the ids agree.")
+        lacking = [quoted(wanted[row]) for row in np.flatnonzero(rows < 0)]
+        raise ValueError(f"it has no row for the id {listed(lacking, 3)}; make the ids agree.")
     if len(spare := index.difference(wanted)):
-        spare_ids = listing([quote(name) for name in spare], 3)
+        spare_ids = listed([quoted(name) for name in spare], 3)
         raise ValueError(f"the data has no row for the id {spare_ids}; make the ids agree.")
     return values[pairs.index[rows]], "joined by id"

@@ -12,14 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hubkit._core import listed, quoted
 from hubkit.datasets.text._cells import (
     clean,
     clean_cells,
     has_fraction,
     is_missing,
-    listing,
     parse_cells,
-    quote,
     spell,
 )
 
@@ -68,13 +67,13 @@ class Table:
     def title(self, column: int) -> str:
         """What messages call a column."""
         word = "row" if self.line_word == "column" else "column"  # as the file has it
-        return f"{word} {quote(self.name(column)) if self.name(column) else column + 1}"
+        return f"{word} {quoted(self.name(column)) if self.name(column) else column + 1}"
 
     def argument(self, column: int) -> str:
-        """What to type to choose a column."""
+        """The value of a keyword that chooses a column, as Python writes it."""
         name = self.name(column)
         is_simple = name.isidentifier() and (self.names or []).count(name) == 1
-        return name if is_simple else str(column + 1)
+        return repr(name) if is_simple else str(column + 1)
 
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"{self.line_word} {self.lines[row]}"
@@ -109,17 +108,17 @@ class Table:
                 found = [j for j, name in enumerate(self.names or []) if fold(name) == fold(wanted)]
                 if len(found) > 1:
                     raise ValueError(
-                        f"{len(found)} columns are named {quote(wanted)}; give {option}= "
-                        f"(--{option}) a position: {listing([str(j + 1) for j in found])}."
+                        f"{len(found)} columns are named {quoted(wanted)}; give {option}= "
+                        f"a position: {listed([str(j + 1) for j in found])}."
                     )
                 if found:
                     return found[0]
         is_position = isinstance(wanted, Integral | str) and str(wanted).strip().isdecimal()
         if is_position and 1 <= int(wanted) <= self.width:
             return int(wanted) - 1
-        names = f"a name ({listing([quote(n) for n in self.names], 8)}) or " if self.names else ""
+        names = f"a name ({listed([quoted(n) for n in self.names], 8)}) or " if self.names else ""
         raise ValueError(
-            f"there is no column {wanted!r}; {option}= (--{option}) takes {names}"
+            f"there is no column {wanted!r}; give {option}= {names}"
             f"a position from 1 to {self.width}."
         )
 

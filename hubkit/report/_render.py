@@ -1,5 +1,7 @@
 """From any result to any format."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import pandas as pd
@@ -40,8 +42,18 @@ class View(Protocol):
         """The content of the JSON form."""
 
 
-def render(result: Any, format: str = "table", command: str = "", /, **options: Any) -> str:
-    """Return `result` as text in one of `FORMATS`. `command` is what made it, if anything."""
+def render(
+    result: Any,
+    format: str = "table",
+    command: str = "",
+    reword: Callable[[str], str] = str,
+    /,
+    **options: Any,
+) -> str:
+    """Return `result` as text in one of `FORMATS`.
+
+    `command` is what made it, if anything. `reword` is applied to each finding, note and advice.
+    """
     check_choice("format", format, FORMATS)
     view = _view(result, command, options)
     if format == "csv":
@@ -49,19 +61,34 @@ def render(result: Any, format: str = "table", command: str = "", /, **options: 
     if format == "json":
         return json_text(view.record())
     if format == "table":
-        return to_text(view.document("terminal"))
+        return to_text(_reworded(view.document("terminal"), reword))
     if format == "html":
         from hubkit.report.formats._html import to_fragment
 
-        return to_fragment(view.document("notebook"))
-    return (to_latex if format == "latex" else to_markdown)(view.document("paper"))
+        return to_fragment(_reworded(view.document("notebook"), reword))
+    return (to_latex if format == "latex" else to_markdown)(
+        _reworded(view.document("paper"), reword)
+    )
 
 
-def render_page(result: Any, command: str = "", /, **options: Any) -> str:
+def render_page(
+    result: Any, command: str = "", reword: Callable[[str], str] = str, /, **options: Any
+) -> str:
     """Return one self-contained HTML page."""
     from hubkit.report.formats._html import to_page
 
-    return to_page(_view(result, command, options).document("page"))
+    return to_page(_reworded(_view(result, command, options).document("page"), reword))
+
+
+def _reworded(document: Document, reword: Callable[[str], str]) -> Document:
+    advice = document.advice
+    return replace(
+        document,
+        findings=[reword(finding) for finding in document.findings],
+        tables=[replace(table, note=reword(table.note)) for table in document.tables],
+        notes=[reword(note) for note in document.notes],
+        advice=advice and replace(advice, text=reword(advice.text)),
+    )
 
 
 def _view(result: Any, command: str, options: dict[str, Any]) -> View:

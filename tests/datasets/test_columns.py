@@ -17,7 +17,9 @@ def load(write):
 def test_a_last_column_of_measurements_stops_and_names_the_likely_one(frame, load):
     frame = frame.assign(kind=np.repeat([1, 2, 3], 10)).iloc[:, ::-1]
 
-    with pytest.raises(ValueError, match=r"column 'a' does not look .* --label kind \(3 values\)"):
+    with pytest.raises(
+        ValueError, match=r"column 'a' does not look .* Likely: column 'kind' \(3 values\)"
+    ):
         load(frame)
     for label in ("kind", "KIND", 1, "1"):
         assert load(frame, label=label).y.tolist() == frame["kind"].tolist()
@@ -27,14 +29,14 @@ def test_a_last_column_of_measurements_stops_and_names_the_likely_one(frame, loa
 
 
 def test_a_constant_last_column_is_not_the_label(frame, load):
-    with pytest.raises(ValueError, match="--label kind"):
+    with pytest.raises(ValueError, match="label='kind'"):
         load(frame.assign(source="export"))
 
 
 def test_counts_after_a_first_column_of_words_are_not_the_label(frame, load):
     counts = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (30, 5)))
 
-    with pytest.raises(ValueError, match="--label 1 "):
+    with pytest.raises(ValueError, match="label=1 "):
         load(pd.concat([frame["kind"], counts], axis=1), header=False)
 
 
@@ -97,7 +99,7 @@ def test_repeating_ids_suggest_groups(pattern, frame, load, assert_is_frame):
 
     grouped = load(frame, groups="subject")
 
-    assert "--groups subject" in load(frame).notes
+    assert "groups='subject'" in load(frame).notes
     assert_is_frame(grouped)
     assert grouped.groups.tolist() == [f"S{n // 3}" for n in range(30)]
 

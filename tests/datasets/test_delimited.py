@@ -140,7 +140,7 @@ def test_a_faulty_row_is_named_by_its_line(
         (lambda f: csv(f, index=True) + "Total,1,2,3,u\n", "line 32: the row 'Total'"),
         (lambda f: csv(f.assign(b=[f"{n}%" for n in range(30)])), "line 2: '0%'"),
         (lambda f: csv(f.assign(b=[f"{n},250.5" for n in range(1, 31)])), "decimal="),
-        (lambda f: csv(f.assign(b=["2024-01-02", "2024-01-03"] * 15)), "'2024-01-02' .* --drop b"),
+        (lambda f: csv(f.assign(b=["2024-01-02", "2024-01-03"] * 15)), "'2024-01-02' .* drop='b'"),
         (lambda f: csv(f.assign(b=[0, 1] * 14 + [0, "yes"])), "line 31: 'yes'"),
         (lambda f: csv(f.assign(kind=[0, 1] * 14 + [0, "x"])), "line 31: the label 'x'"),
         (lambda f: csv(f.assign(kind=[0, 1] * 14 + [0, "NaN"])), "line 31: the label is missing"),

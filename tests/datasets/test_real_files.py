@@ -33,7 +33,7 @@ def test_every_file_has_the_size_in_its_readme(shared):
 
 @pytest.mark.parametrize("name", LABELS)
 def test_a_label_in_an_unusual_place_is_named(name, shared):
-    with pytest.raises(ValueError, match=f"Likely: --label {LABELS[name]} "):
+    with pytest.raises(ValueError, match=f"Pass label={LABELS[name]!r} "):
         hk.load(shared / "data" / "formats" / name)
 
 

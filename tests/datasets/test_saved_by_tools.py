@@ -73,7 +73,7 @@ def test_a_named_column_that_never_repeats_stays_with_a_note(write):
     data = hk.load(write(table().set_axis(KEPT).to_csv(index_label="age")))
 
     check(data, np.c_[KEPT, FRACTIONS])
-    assert "--ids age" in data.notes
+    assert "ids='age'" in data.notes
 
 
 def test_words_under_a_blank_corner_are_names(write):
@@ -83,16 +83,16 @@ def test_words_under_a_blank_corner_are_names(write):
 
 
 def test_a_subject_after_the_label_is_not_taken_for_it(write):
-    with pytest.raises(ValueError, match="Likely: --label kind"):
+    with pytest.raises(ValueError, match="Pass label='kind'"):
         hk.load(write(table().assign(subject_id=np.arange(60) // 6).to_csv(index=False)))
 
 
 def test_a_copy_of_the_label_among_the_features_warns(write):
     frame = table().rename(columns={"kind": "target"}).assign(species=np.array(list("wvu"))[Y])
 
-    with pytest.warns(hk.HubkitWarning, match="--drop species"):
+    with pytest.warns(hk.HubkitWarning, match="drop='species'"):
         hk.load(write(frame.to_csv(index=False)))
-    with pytest.warns(hk.HubkitWarning, match="--drop target"):
+    with pytest.warns(hk.HubkitWarning, match="drop='target'"):
         hk.load(write(frame.to_csv(index=False)), label="species")
 
 

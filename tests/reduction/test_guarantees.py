@@ -278,7 +278,7 @@ def test_whose_metric_applies(reduction, caller, expected):
 @pytest.mark.parametrize(
     ("reduction", "search", "message"),
     [
-        ("dis_sim_local", {}, "--metric euclidean"),
+        ("dis_sim_local", {}, "metric='euclidean'"),
         (hk.DisSimLocal(), {"metric": "cosine"}, "in one place"),
         (hk.NICDM(metric="manhattan"), {"metric": "cosine"}, "in one place"),
         (hk.InvertedSoftmax(metric="cosine"), {"metric": "euclidean"}, "in one place"),

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import check_fits_in_memory, warn
+from hubkit._core import check_fits_in_memory, listed, quoted, warn
 from hubkit.datasets._table import Table
 from hubkit.datasets.columns._plan import Plan, not_a_number
-from hubkit.datasets.text._cells import as_category, is_missing, listing, quote, spell, to_number
+from hubkit.datasets.text._cells import as_category, is_missing, spell, to_number
 
 
 def feature_names(table: Table, plan: Plan) -> list[str] | None:
@@ -50,7 +50,7 @@ def encode_features(table: Table, plan: Plan) -> Any:
         check_fits_in_memory(
             f"Encoding {len(encoded)} nominal features as {width} columns",
             16 * table.n_rows * width,
-            "leave out those with many values, with drop= (--drop)",
+            "leave out those with many values, with drop=",
         )
     parts = []
     for is_nominal, run in groupby(plan.features, encoded.__contains__):
@@ -95,7 +95,7 @@ def _check_numbers(table: Table, plan: Plan) -> None:
     for row, column in zip(*infinite, strict=True):
         if int(column) in features and column not in plan.categories:
             where = f"feature {column}" if table.is_open_ended else table.title(column)
-            raise ValueError(f"{table.place(row)}: {where} is infinite; mend or remove the row.")
+            raise ValueError(f"{table.place(row)}: {where} is infinite; correct or remove the row.")
 
 
 def _plain_spelling(value: str) -> str:
@@ -118,9 +118,9 @@ def _nominal(table: Table, column: int, categories: list[str], is_sparse: bool) 
     ]
     at: NDArray[np.intp] = np.array([*known, missing])[codes]
     if (at == unseen).any():
-        new = [quote(values[code]) for code in np.unique(codes[at == unseen])]
+        new = [quoted(values[code]) for code in np.unique(codes[at == unseen])]
         warn(
-            f"{table.title(column)} has values that the training file lacks ({listing(new, 3)}); "
+            f"{table.title(column)} has values that the training file lacks ({listed(new, 3)}); "
             "they count as equally far from all that it has."
         )
     if len(categories) <= 2:

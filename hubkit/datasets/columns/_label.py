@@ -5,9 +5,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from hubkit._core import listed
 from hubkit.datasets._table import LABEL_NAMES, Table
 from hubkit.datasets.columns._ids import is_id_name
-from hubkit.datasets.text._cells import NO_VALUE, has_fraction, listing
+from hubkit.datasets.text._cells import NO_VALUE, has_fraction
 
 
 def choose_label(table: Table, taken: Collection[int], required: bool) -> tuple[int | None, str]:
@@ -21,14 +22,14 @@ def choose_label(table: Table, taken: Collection[int], required: bool) -> tuple[
             # In a sparse file these names are words that were counted.
             rivals = named if isinstance(table.numbers, np.ndarray) else []
             return table.label, _choice(table, table.label, rivals)
-        raise _not_classes(table, table.label, taken, required)
+        raise _not_classes(table, table.label, taken)
     if named:
         if len(named) > 1 and table.name(named[0]) == table.name(named[1]):
             table.find("label", table.name(named[0]))
         if _is_classes(table, named[0], is_named=True):
             return named[0], _choice(table, named[0], named)
         if required or table.name(named[0]).casefold() != "y":  # y may be a coordinate
-            raise _not_classes(table, named[0], taken, required)
+            raise _not_classes(table, named[0], taken)
     last = next((j for j in reversed(free) if not is_empty(table, j)), None)
     if last is None:
         raise ValueError("every column is empty or left out.")
@@ -39,16 +40,16 @@ def choose_label(table: Table, taken: Collection[int], required: bool) -> tuple[
         if (is_clear or (required and not has_rival)) and not _follows_classes(table, last, free):
             return last, f"label is {table.title(last)}, the last"
     if required:
-        raise _not_classes(table, last, taken, required)
+        raise _not_classes(table, last, taken)
     likely = _likely(table, taken)
     if not likely:
         return None, ""
-    return None, f"if {table.title(likely[0])} is a label, pass --label {table.argument(likely[0])}"
+    return None, f"if {table.title(likely[0])} is a label, pass label={table.argument(likely[0])}"
 
 
 def _choice(table: Table, label: int, named: list[int]) -> str:
     rivals = [table.title(j) for j in named if j != label]
-    return f"label is {table.title(label)}" + f", not {listing(rivals)}" * bool(rivals)
+    return f"label is {table.title(label)}" + (f", not {listed(rivals)}" if rivals else "")
 
 
 def _follows_classes(table: Table, last: int, free: list[int]) -> bool:
@@ -130,17 +131,14 @@ def _likely(table: Table, taken: Collection[int]) -> list[int]:
     return sorted(likely, key=lambda j: (not _has_words(table, j), j != free[0], sizes[j]))
 
 
-def without_label(required: bool) -> str:
-    """The remedy of reading no label. Only the commands that need none have a flag for it."""
-    return "in Python label=False" if required else "label=False (--no-label)"
-
-
-def _not_classes(table: Table, column: int, taken: Collection[int], required: bool) -> ValueError:
+def _not_classes(table: Table, column: int, taken: Collection[int]) -> ValueError:
     likely = [j for j in _likely(table, taken) if j != column]
-    choices = [f"--label {table.argument(j)} ({len(table.factor(j)[1])} values)" for j in likely]
-    advice = f"Likely: {listing(choices, 4)}. " if choices else ""
+    choices = [f"{table.title(j)} ({len(table.factor(j)[1])} values)" for j in likely]
+    advice = "Pass label= a name or a position from 1"
+    if likely:
+        advice = f"Likely: {listed(choices, 4)}. Pass label={table.argument(likely[0])} or another"
     return ValueError(
         f"{table.title(column)} does not look like the classes (distinct values: "
-        f"{len(table.factor(column)[1])} in {table.n_rows} rows). {advice}Pass label= (--label) a "
-        f"name or a position from 1, or {without_label(required)} if there is none."
+        f"{len(table.factor(column)[1])} in {table.n_rows} rows). {advice}, or label=False if "
+        "there is none."
     )

@@ -9,19 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hubkit._core import listed, quoted
 from hubkit.datasets._options import Options
 from hubkit.datasets._table import Table
 from hubkit.datasets.columns._ids import is_text_id, numeric_ids
-from hubkit.datasets.columns._label import choose_label, is_empty, named_like_labels, without_label
-from hubkit.datasets.text._cells import (
-    NO_VALUE,
-    as_category,
-    has_fraction,
-    is_missing,
-    listing,
-    quote,
-    to_number,
-)
+from hubkit.datasets.columns._label import choose_label, is_empty, named_like_labels
+from hubkit.datasets.text._cells import NO_VALUE, as_category, has_fraction, is_missing, to_number
 
 _AMOUNT = re.compile(r"[(<>~≈]?[-+−]?[$€£¥]? ?[-+−]?[.,]?[0-9][0-9.,'’\s]*([-)]|[^\s0-9_+-]{1,4})?")
 _ONLY_IN_AMOUNTS = re.compile(r"[0-9][.,'’\s][0-9]|[%$€£¥(]|[0-9]\s|-$")
@@ -57,7 +50,7 @@ def make_plan(table: Table, options: Options) -> Plan:
         if value is None or value is False or value in table.beside_names:
             return None
         if table.is_open_ended:
-            raise ValueError(f"{option}= (--{option}) names a column, but svmlight has none.")
+            raise ValueError(f"svmlight has no columns to name; leave out {option}=.")
         return table.find(option, value)
 
     plan.ids = given("ids", options.ids)
@@ -65,7 +58,7 @@ def make_plan(table: Table, options: Options) -> Plan:
         is_here = options.labels is None or options.groups in (table.names or [])
         plan.groups = given("groups", options.groups) if is_here else None
     if table.is_open_ended and (options.drop or options.nominal):
-        raise ValueError("drop= and nominal= (--drop, --nominal) do not apply to svmlight.")
+        raise ValueError("svmlight has no columns to name; leave out drop= and nominal=.")
     dropped = table.find_all("drop", options.drop)
     nominal = plan.nominal = table.find_all("nominal", options.nominal)
     taken = {j for j in (plan.ids, plan.groups, *dropped) if j is not None}
@@ -74,14 +67,16 @@ def make_plan(table: Table, options: Options) -> Plan:
         if not table.is_matrix:  # the file's own classes would give the answer away
             own = named_like_labels(table, list(range(table.width)))
             own = [j for j in own if table.name(j).casefold() != "y"]
-            own += [table.label] * (table.label is not None)  # type: ignore[list-item]
+            if table.label is not None:
+                own.append(table.label)
             taken.update(own)
             plan.notes += [f"{table.title(j)} left out" for j in own]
     elif options.label is not None:
         plan.label = given("label", options.label)
     elif "y" not in table.beside:
         plan.label, note = choose_label(table, taken | set(aside), options.require_label)
-        plan.notes += [note] * bool(note)
+        if note:
+            plan.notes.append(note)
     taken.update([] if plan.label is None else [plan.label])
     aside = [j for j in aside if j not in taken]
 
@@ -94,8 +89,8 @@ def make_plan(table: Table, options: Options) -> Plan:
         free = _inspect(table, plan, free, aside, set(nominal), options.ids is not False)
     if not len(free):
         raise ValueError(
-            f"no column is left as a feature, of {table.width}; check sep= (--sep), or pass "
-            f"ids=False (--no-ids) or {without_label(options.require_label)}."
+            f"no column is left as a feature, of {table.width}; check sep=, or pass "
+            "ids=False or label=False."
         )
     plan.features = range(free[0], free[-1] + 1) if free[-1] - free[0] + 1 == len(free) else free
     add_categories(plan, table)
@@ -130,20 +125,20 @@ def _inspect(
         aside += found
         plan.notes += [
             f"{table.title(j)} is a feature but never repeats: if it numbers the rows, pass "
-            f"ids= (--ids {table.argument(j)})"
+            f"ids={table.argument(j)}"
             for j in doubtful
         ]
     aside.sort()
-    plan.aside = aside + [plan.ids] * (plan.ids is not None)  # type: ignore[list-item]
+    plan.aside = list(aside) if plan.ids is None else [*aside, plan.ids]
     left_out = list(aside)
     if plan.ids is None and aside and find_ids and "ids" not in table.beside:
         plan.ids = max(aside, key=lambda j: _is_key(table, j))
         left_out.remove(plan.ids)
         plan.notes.append(f"ids from {table.title(plan.ids)}")
     if left_out:
-        plan.notes.append(f"not features: {listing([table.title(j) for j in left_out])}")
+        plan.notes.append(f"not features: {listed([table.title(j) for j in left_out])}")
     if named := [table.title(j) for j in sorted(empty) if table.name(j) or table.names is None]:
-        plan.notes.append(f"empty and left out: {listing(named)}")
+        plan.notes.append(f"empty and left out: {listed(named)}")
     unused = empty.union(aside)
     return [j for j in free if j not in unused]
 
@@ -212,14 +207,14 @@ def _refuse_amounts(table: Table, column: int, values: list[str], is_id: bool) -
 
 def not_a_number(table: Table, row: int, column: int) -> ValueError:
     word = table.strings(column)[row]
-    remedy = "mend it, or leave it empty if it is missing"
+    remedy = "correct it, or leave it empty if it is missing"
     if re.fullmatch(r"[-+]?[0-9.,'\s]*[0-9]", word):
-        remedy = "pass decimal= (--decimal) to say which mark starts the decimals"
+        remedy = "pass decimal= to say which mark starts the decimals"
     elif word == table.name(column):
         remedy = "remove the repeated header"
     elif row == 0 and np.isnan(table.numbers[:1].sum(axis=0)).all():
         remedy = "remove the line if it gives units or more names"
     return ValueError(
-        f"{table.place(row)}: {quote(word)} in {table.title(column)} is not a number; {remedy}. "
-        f"For the whole column: nominal= or drop= (--nominal, --drop {table.argument(column)})."
+        f"{table.place(row)}: {quoted(word)} in {table.title(column)} is not a number; {remedy}. "
+        f"For the whole column, pass nominal= or drop={table.argument(column)}."
     )

@@ -10,17 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import warn
+from hubkit._core import counted, listed, quoted, warn
 from hubkit.datasets._table import Table
-from hubkit.datasets.text._cells import (
-    NO_VALUE,
-    count,
-    is_missing,
-    listing,
-    quote,
-    spell,
-    to_number,
-)
+from hubkit.datasets.text._cells import NO_VALUE, is_missing, spell, to_number
 
 SUMMARY_NAME = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
 
@@ -47,7 +39,7 @@ def missing_rows(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 def check_present(values: NDArray[Any], what: str, place: Callable[[int], str]) -> None:
     if len(rows := np.flatnonzero(missing_rows(values))):
-        more = f", and in {len(rows) - 1} more" * (len(rows) > 1)
+        more = f", and in {len(rows) - 1} more" if len(rows) > 1 else ""
         raise ValueError(
             f"{place(rows[0])}: the {what} is missing{more}; fill it in or remove the row."
         )
@@ -89,13 +81,13 @@ def check_no_summary_row(table: Table, values: dict[str, NDArray[Any]]) -> None:
     """Without labels the ids may be words, and "total" is one."""
     if "ids" in values and "y" in values and SUMMARY_NAME.fullmatch(str(values["ids"][-1])):
         raise ValueError(
-            f"{table.place(table.n_rows - 1)}: the row {quote(values['ids'][-1])} looks like a "
+            f"{table.place(table.n_rows - 1)}: the row {quoted(values['ids'][-1])} looks like a "
             "summary of the others; remove or rename it."
         )
 
 
 def check_no_stray_label(labels: NDArray[Any], place: Callable[[int], str]) -> None:
-    """One word among numbered classes is a slip, where several are a class."""
+    """One word among numbered classes is a typo, where several are a class."""
     if labels.dtype != object or len(labels) <= 20:
         return
     codes, distinct = pd.factorize(labels)
@@ -103,8 +95,8 @@ def check_no_stray_label(labels: NDArray[Any], place: Callable[[int], str]) -> N
     rows = np.flatnonzero(np.isin(codes, words))
     if len(rows) == 1 and not is_missing(labels[rows[0]]):
         raise ValueError(
-            f"{place(rows[0])}: the label {quote(labels[rows[0]])} is the only one that is not a "
-            "number; mend it, or if that line names the columns pass header=True (--header yes)."
+            f"{place(rows[0])}: the label {quoted(labels[rows[0]])} is the only one that is not a "
+            "number; correct it, or if that line names the columns pass header=True."
         )
 
 
@@ -113,13 +105,13 @@ def lookalikes(where: str, values: NDArray[Any]) -> list[str]:
     spellings = defaultdict(list)
     for value, size in pd.Series(values, dtype=object).value_counts().items():
         plain = unicodedata.normalize("NFKC", str(value)).casefold().rstrip(".")
-        spellings[" ".join(plain.split())].append((quote(value), size))
+        spellings[" ".join(plain.split())].append((quoted(value), size))
     alike = [group for group in spellings.values() if len(group) > 1]
     for (usual, n_usual), *_, (rare, n_rare) in alike:
         if 3 * n_rare <= n_usual:
             warn(
-                f"{where} has {rare} in {count(n_rare, 'row')} and {usual} in {n_usual}. They stay "
-                "distinct; if they are the same, mend the file."
+                f"{where} has {rare} in {counted(n_rare, 'row')} and {usual} in {n_usual}. "
+                "They stay distinct; if they are the same, correct the file."
             )
     return [" and ".join(sorted(value for value, _ in group)) for group in alike]
 
@@ -127,7 +119,7 @@ def lookalikes(where: str, values: NDArray[Any]) -> list[str]:
 def warn_of_new_labels(source: str, labels: NDArray[Any], known: set[Any]) -> None:
     """Add them to `known`, so that each is reported once. Fractions are not classes."""
     if labels.dtype.kind != "f" and (new := set(labels.tolist()) - known):
-        names = listing(sorted(map(quote, new)), 3)
+        names = listed(sorted(map(quoted, new)), 3)
         warn(f"{source}: only the test file has the label {names}.")
         known |= new
 
@@ -135,10 +127,13 @@ def warn_of_new_labels(source: str, labels: NDArray[Any], known: set[Any]) -> No
 def label_notes(source: str, y: NDArray[Any]) -> list[str]:
     if y.dtype != object:
         return []
-    alike = lookalikes(f"{source}: the label", y)
-    notes = [f"labels kept distinct: {listing(alike, 2)}"] * bool(alike)
+    notes = []
+    if alike := lookalikes(f"{source}: the label", y):
+        notes.append(f"labels kept distinct: {listed(alike, 2)}")
     codes, labels = pd.factorize(y)
-    gaps = [quote(label) for label in labels if is_missing(label)]
-    notes += [f"{listing(gaps)} read as a class"] * bool(gaps)
-    single = [quote(label) for label in labels[np.bincount(codes) == 1]]
-    return notes + [f"only one row of class {listing(single, 3)}"] * (bool(single) and len(y) > 20)
+    if gaps := [quoted(label) for label in labels if is_missing(label)]:
+        notes.append(f"{listed(gaps)} read as a class")
+    single = [quoted(label) for label in labels[np.bincount(codes) == 1]]
+    if single and len(y) > 20:
+        notes.append(f"only one row of class {listed(single, 3)}")
+    return notes

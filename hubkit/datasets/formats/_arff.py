@@ -10,18 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hubkit._core import counted, listed, quoted
 from hubkit.datasets._open import text_blocks
 from hubkit.datasets._table import LABEL_NAMES, Table
-from hubkit.datasets.text._cells import (
-    NO_VALUE,
-    clean,
-    count,
-    is_missing,
-    listing,
-    parse_cells,
-    quote,
-    to_number,
-)
+from hubkit.datasets.text._cells import NO_VALUE, clean, is_missing, parse_cells, to_number
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -86,15 +78,16 @@ def _read_header(stream: IO[str]) -> tuple[Table, list[int], int]:
                 header.declared[len(names)] = list(dict.fromkeys(values))
             elif re.match("(?i)string|date", kind):
                 string_columns.append(len(names))
-                header.not_features += [len(names)] * kind.lower().startswith("date")
+                if kind.lower().startswith("date"):
+                    header.not_features.append(len(names))
             elif not re.match("(?i)real|numeric|integer", kind):
                 raise ValueError(
-                    f"line {number}: the type {quote(kind)} cannot be read; "
+                    f"line {number}: the type {quoted(kind)} cannot be read; "
                     "use numeric, {a, b}, string or date."
                 )
             names.append(name)
         elif keyword not in ("", "@relation") and keyword[0] != "#":
-            raise ValueError(f"line {number}: expected @attribute or @data, found {quote(line)}.")
+            raise ValueError(f"line {number}: expected @attribute or @data, found {quoted(line)}.")
     raise ValueError("there is no @data line.")
 
 
@@ -104,16 +97,16 @@ def _apply_lists(header: Table, lists: dict[str, list[str]]) -> None:
     header.numbers = np.empty((0, len(names)))
     positions = {name.casefold(): j for j, name in enumerate(names)}
     positions |= {name: j for j, name in enumerate(names)}
-    listed = {}
+    columns = {}
     for keyword, members in lists.items():
         members = [part for m in members for part in ([m] if m in positions else m.split())]
         if unknown := [m for m in members if m not in positions and m.casefold() not in positions]:
-            raise ValueError(f"{keyword}s names {quote(unknown[0])}, which is not an attribute.")
-        listed[keyword] = [positions.get(m, positions[m.casefold()]) for m in members]
-    outputs = listed.get("@output", [])
+            raise ValueError(f"{keyword}s names {quoted(unknown[0])}, which is not an attribute.")
+        columns[keyword] = [positions.get(m, positions[m.casefold()]) for m in members]
+    outputs = columns.get("@output", [])
     if outputs:
         header.label = outputs[0]
-        used = set(listed.get("@input") or range(len(names))) - set(outputs[1:]) | {outputs[0]}
+        used = set(columns.get("@input") or range(len(names))) - set(outputs[1:]) | {outputs[0]}
         header.not_features += [j for j in range(len(names)) if j not in used]
     elif "@@class@@" in names:  # as Weka names it when it reads a folder of texts
         header.label = names.index("@@class@@")
@@ -142,8 +135,8 @@ def _read_rows(rows: list[tuple[int, str]], header: Table, string_columns: list[
                 del fields[-1]
             if len(fields) != width:
                 raise ValueError(
-                    f"line {number} has {count(len(fields), 'value')} for "
-                    f"{count(width, 'attribute')}; mend or remove it."
+                    f"line {number} has {counted(len(fields), 'value')} for "
+                    f"{counted(width, 'attribute')}; correct or remove it."
                 )
             columns += range(width)
         cells += fields
@@ -167,7 +160,7 @@ def _sparse_row(number: int, line: str, width: int) -> tuple[list[int], list[str
             return positions, [pair[1] for pair in pairs]
     raise ValueError(
         f"line {number} is not a row such as {{0 1.5, 3 yes}} with distinct indices "
-        f"below {width}; mend or remove it."
+        f"below {width}; correct or remove it."
     )
 
 
@@ -197,10 +190,10 @@ def _values(
             place = table.place(rows[pending[np.argmax(codes == code)]])
             expected = "a number"
             if column in positions:
-                expected = f"one of {listing([quote(value) for value in positions[column]])}"
+                expected = f"one of {listed([quoted(value) for value in positions[column]])}"
             raise ValueError(
-                f"{place}: {quote(_unquote(cell))} in {table.title(column)} is not {expected}; "
-                "mend it, or write ? for a missing value."
+                f"{place}: {quoted(_unquote(cell))} in {table.title(column)} is not {expected}; "
+                "correct it, or write ? for a missing value."
             )
         meanings[code] = meaning
     values[pending] = meanings[codes]

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hubkit._core import listed, quoted
 from hubkit.datasets._open import decoding, is_compressed, open_seekable
 from hubkit.datasets._options import Options
 from hubkit.datasets._table import LABEL_NAMES, Table
 from hubkit.datasets.formats._frames import table_of_frame
-from hubkit.datasets.text._cells import clean, has_fraction, listing, quote
+from hubkit.datasets.text._cells import clean, has_fraction
 
 _FEATURE_KEYS = ("x", "data", "features", "fea", "fts", "embeddings")
 _KEYS = {
@@ -83,7 +84,7 @@ def _matrix_table(array: Any) -> Table:
 
 
 def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
-    contents = listing([f"{quote(key)} {np.shape(value)}" for key, value in arrays.items()], 8)
+    contents = listed([f"{quoted(key)} {np.shape(value)}" for key, value in arrays.items()], 8)
 
     def find(option: str, wanted: Any, usual: tuple[str, ...]) -> str | None:
         if wanted is None:
@@ -96,10 +97,10 @@ def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
     if key is None:
         matrices = [k for k, v in arrays.items() if np.ndim(v) == 2 and min(np.shape(v)) > 1]
         if len(matrices) != 1:
-            raise ValueError(f"choose the features with features= (--features) from {contents}.")
+            raise ValueError(f"choose the features with features= from {contents}.")
         key = matrices[0]
     table = _matrix_table(arrays[key])
-    table.notes.append(f"features from {quote(key)}")
+    table.notes.append(f"features from {quoted(key)}")
     n_rows = table.width if options.transpose else table.n_rows
     wanted = {"y": options.label, "ids": options.ids, "groups": options.groups}
     found = {role: find(role, wanted[role], usual) for role, usual in _KEYS.items()}
@@ -117,11 +118,11 @@ def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
         if name is not None:
             array = arrays[name].T if options.transpose else arrays[name]
             values = table.beside[role] = as_column(array)
-            table.notes.append(f"{'label' if role == 'y' else role} from {quote(name)}")
+            table.notes.append(f"{'label' if role == 'y' else role} from {quoted(name)}")
             if values.shape != (n_rows,):
-                hint = "; pass transpose=True (--transpose)" * (values.shape == (table.width,))
+                hint = "; pass transpose=True" if values.shape == (table.width,) else ""
                 raise ValueError(
-                    f"{quote(name)} has shape {np.shape(arrays[name])} but {quote(key)} has "
+                    f"{quoted(name)} has shape {np.shape(arrays[name])} but {quoted(key)} has "
                     f"{n_rows} rows{hint}."
                 )
     table.beside_names = {name for name in found.values() if name is not None}

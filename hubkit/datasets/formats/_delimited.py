@@ -8,10 +8,11 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
+from hubkit._core import counted
 from hubkit.datasets._open import text_blocks
 from hubkit.datasets._options import SPACES, Options
 from hubkit.datasets._table import Table
-from hubkit.datasets.text._cells import clean, count
+from hubkit.datasets.text._cells import clean
 from hubkit.datasets.text._dialect import Row, choose_decimal, choose_separator, split_rows
 from hubkit.datasets.text._layout import Layout, find_layout
 
@@ -39,9 +40,10 @@ def read_delimited(stream: IO[str], head: list[str], options: Options) -> Iterat
     layout = find_layout(
         rows, decimal, options.header, transpose=options.transpose, is_spaced=sep == SPACES
     )
-    guesses = [f"separated by {_SEPARATOR_WORDS.get(sep, repr(sep))}"] * (options.sep is None)
-    guesses += ["decimal commas"] * (options.decimal is None and decimal == ",")
-    layout.notes[:0] = guesses
+    if options.decimal is None and decimal == ",":
+        layout.notes.insert(0, "decimal commas")
+    if options.sep is None:
+        layout.notes.insert(0, f"separated by {_SEPARATOR_WORDS.get(sep, repr(sep))}")
     thousands = options.decimal is not None
     start = "".join(head[layout.first_line - 1 :])
     for line, text in text_blocks(stream, layout.first_line, start):
@@ -113,15 +115,15 @@ def _check_rows(rows: Iterable[Row], layout: Layout, sep: str) -> None:
         if "\n" in "".join(cells) and any(
             "\n" in cell and cell.count(sep) >= max(width - 1, 1) for cell in cells
         ):
-            raise ValueError(f"line {line} opens a quote that is not closed in its row; mend it.")
+            raise ValueError(f"line {line} opens a quote that is not closed in its row; close it.")
         found = len(cells)
         # Where rows end in a separator, the empty cell after it is not a missing value.
         while found > width - (layout.padded_width > len(cells)) and not clean(cells[found - 1]):
             found -= 1
         if found != width:
             raise ValueError(
-                f"line {line} has {count(found, 'value')} where the other rows have {width}; "
-                "mend or remove it, or pass sep= (--sep)."
+                f"line {line} has {counted(found, 'value')} where the other rows have {width}; "
+                "correct or remove it, or pass sep=."
             )
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hubkit._core import listed, quoted
 from hubkit.datasets._open import decoding, open_seekable
 from hubkit.datasets._options import Options
 from hubkit.datasets._table import Table
 from hubkit.datasets.formats._delimited import table_of_rows
-from hubkit.datasets.text._cells import clean, listing, quote, spell
+from hubkit.datasets.text._cells import clean, spell
 from hubkit.datasets.text._dialect import Row, choose_decimal
 from hubkit.datasets.text._layout import find_layout
 
@@ -38,7 +39,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     table.line_word = "row"
     table.notes = [note.replace("line", "row") for note in table.notes]
     if len(sheets) > 1 and options.sheet is None:
-        table.notes.insert(0, f"sheet {quote(name)} of {len(sheets)} (--sheet picks another)")
+        table.notes.insert(0, f"sheet {quoted(name)} of {len(sheets)} (pass sheet= for another)")
     yield table
 
 
@@ -64,7 +65,7 @@ def _choose_sheet(sheets: dict[str, Grid], wanted: Any) -> str:
         return wanted
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    raise ValueError(f"there is no sheet {wanted!r}; it has {listing(list(map(quote, names)))}.")
+    raise ValueError(f"there is no sheet {wanted!r}; it has {listed(map(quoted, names))}.")
 
 
 def _is_formula(cell: Any) -> bool:
@@ -77,7 +78,7 @@ def _computed(formulas: Grid, values: Grid) -> Grid:
         for cell, result in zip(row, results, strict=True):
             if result is None and _is_formula(cell) and '""' not in str(cell):
                 raise ValueError(
-                    f"row {number}: the formula {quote(cell)} has no stored result; "
+                    f"row {number}: the formula {quoted(cell)} has no stored result; "
                     "open the workbook in a spreadsheet and save it."
                 )
     return values

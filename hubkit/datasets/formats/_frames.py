@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from hubkit._core import quoted
 from hubkit.datasets._open import decoding, open_seekable
 from hubkit.datasets._options import Options
 from hubkit.datasets._table import Table
-from hubkit.datasets.text._cells import clean, quote
+from hubkit.datasets.text._cells import clean
 
 BUNDLED = ("iris", "wine", "digits", "breast_cancer")
 _BATCH_CELLS = 2**21
@@ -68,7 +69,8 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> Table:
             single.fill([0], strings.to_numpy(object, na_value="")[:, None], verbatim=[0])
             parts.append(single.numbers)
             table.text[column] = single.text.get(0, np.empty(0, object))
-            table.worded += [column] * is_category
+            if is_category:
+                table.worded.append(column)
     table.numbers = np.column_stack(parts)
     return table
 
@@ -86,7 +88,7 @@ def _stack_lists(name: str, values: pd.Series) -> Any:
         return np.stack(values.to_list()).astype(float).reshape(len(values), -1)
     except (ValueError, TypeError):
         raise ValueError(
-            f"column {quote(name)} holds lists that are not all numbers of one length; remove it."
+            f"column {quoted(name)} holds lists that are not all numbers of one length; remove it."
         ) from None
 
 

@@ -80,8 +80,8 @@ def _read_decoded(path: Path, encoding: str, options: Options) -> Iterator[Table
             return
         if 10 * sum(line.count("\0") for line in head) > sum(map(len, head)) or "\x03" in head[0]:
             raise ValueError(
-                "this is not text; give the file its format's suffix, or pass encoding= "
-                "(--encoding), such as utf-16-le."
+                "this is not text; give the file its format's suffix, or pass encoding=, "
+                "such as utf-16-le."
             )
         if suffix == ".arff" or is_arff(head):
             reader = read_arff

@@ -7,9 +7,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from hubkit._core import quoted
 from hubkit.datasets._open import text_blocks
 from hubkit.datasets._table import Table
-from hubkit.datasets.text._cells import clean, quote
+from hubkit.datasets.text._cells import clean
 
 SUFFIXES = (".svm", ".libsvm", ".svmlight")
 _ROW = re.compile(r"(?:[^\s:;]+\s+)?(?:qid:\S+\s+)?[0-9]+:[^\s:,;]+(?:\s+[0-9]+:\S+)*")
@@ -35,7 +36,7 @@ def read_svmlight(stream: IO[str]) -> Iterator[Table]:
             first, *rest = line.split(None, 1)
             has_labels = ":" not in first if has_labels is None else has_labels
             if has_labels and (":" in first or "," in first):
-                raise ValueError(f"line {number} starts with {quote(first)}, not with one label.")
+                raise ValueError(f"line {number} starts with {quoted(first)}, not with one label.")
             numbers.append(number)
             labels.append(first)
             rows.append("".join(rest) if has_labels else line)
@@ -59,6 +60,6 @@ def _parse(rows: list[str], line_numbers: list[int]) -> Any:
             _parse(rows[middle:], line_numbers[middle:])
         raise ValueError(
             f"line {line_numbers[0]} is not a label and index:value pairs in rising order "
-            f"({str(error)[:80]}); mend or remove it."
+            f"({str(error)[:80]}); correct or remove it."
         ) from None
     return matrix

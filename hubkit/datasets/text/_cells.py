@@ -89,18 +89,3 @@ def parse_cells(
 def clean_cells(cells: NDArray[Any]) -> NDArray[Any]:
     codes, distinct = pd.factorize(cells)
     return np.array([clean(cell) for cell in distinct], object)[codes]
-
-
-def quote(value: object) -> str:
-    """A value from a file as it appears in a message: short, and with no control characters."""
-    text = str(value)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def listing(items: list[str], limit: int = 5) -> str:
-    more = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + more
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from hubkit._core import quoted
 from hubkit.datasets._options import SPACES
-from hubkit.datasets.text._cells import NUMBER, quote
+from hubkit.datasets.text._cells import NUMBER
 
 Row = tuple[int, list[str]]  # a line number, and the cells that start there
 
@@ -28,7 +29,9 @@ def split_rows(lines: Iterable[str], sep: str, first_line: int = 1) -> Iterator[
                 yield line, cells
             line = first_line + reader.line_num
     except csv.Error:
-        raise ValueError(f"line {line} opens a quote that is never closed; mend it.") from None
+        raise ValueError(
+            f"line {line} opens a quote that is never closed; close or remove it."
+        ) from None
 
 
 def _spaced(line: str) -> str:
@@ -123,7 +126,7 @@ def choose_decimal(rows: list[Row], sep: str | None) -> str:
             other = "," if mark == "." else "."
             place = f"{'line' if sep else 'row'} {line}"
             raise ValueError(
-                f"{place}: {quote(cell)} may have decimals or thousands; pass decimal='{mark}' "
-                f"(--decimal {mark}) for decimals, or '{other}' for thousands."
+                f"{place}: {quoted(cell)} may have decimals or thousands; pass decimal='{mark}' "
+                f"for decimals, or decimal='{other}' for thousands."
             )
     return mark

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from hubkit.datasets.text._cells import count
+from hubkit._core import counted
 from hubkit.datasets.text._dialect import Row
 from hubkit.datasets.text._sample import Sample, filled_length, has_label_name
 
@@ -49,7 +49,7 @@ def find_layout(
         # A first row that is short, or has a stray word, is a fault and not a title.
         faulty = (at for at in above if sample.is_faulty_data(at) or at in fitting)
         start = titles = next(faulty, data if data < n_rows else 0)
-    notes = [f"skipped {count(titles, 'line')} above the table"] if titles else []
+    notes = [f"skipped {counted(titles, 'line')} above the table"] if titles else []
     if header is None:
         notes.append("no header" if chosen is None else f"header on line {sample.lines[chosen]}")
     return Layout(
@@ -65,9 +65,9 @@ def find_layout(
 def _refuse_misfit(sample: Sample, at: int) -> None:
     if len(sample.rows[at]) > 2 and not sample.rows[at][0].startswith(("#", "%")):
         raise ValueError(
-            f"line {sample.lines[at]} has {count(filled_length(sample.rows[at]), 'name')} but "
-            f"the rows have {count(sample.width, 'value')}; mend it, or if it is a title pass "
-            "header=False (--header no)."
+            f"line {sample.lines[at]} has {counted(filled_length(sample.rows[at]), 'name')} but "
+            f"the rows have {counted(sample.width, 'value')}; correct it, or if it is a title pass "
+            "header=False."
         )
 
 
