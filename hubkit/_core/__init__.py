@@ -1,6 +1,7 @@
 """Plumbing that every other package may use."""
 
 from hubkit._core._checks import check_choice, check_count, check_fits_in_memory, encode_column
+from hubkit._core._code import CodeWriter, record_call
 from hubkit._core._csv import csv_text, for_spreadsheet, write_csv
 from hubkit._core._describe import label, one_line, plain
 from hubkit._core._files import PathLike, atomic_write, check_format_version
@@ -17,6 +18,7 @@ __all__ = [
     "UPGRADES",
     "VERSION",
     "Booleans",
+    "CodeWriter",
     "Floats",
     "HubkitWarning",
     "Integers",
@@ -47,6 +49,7 @@ __all__ = [
     "plain",
     "printable",
     "quoted",
+    "record_call",
     "run_tasks",
     "thread_count",
     "warn",
