@@ -1,14 +1,14 @@
 """What every result can do to show itself. The report package is imported only when called."""
 
-from typing import Any
-
 from hubkit._core import PathLike, atomic_write
+
+ReportOption = str | float | bool | None
 
 
 class Displayable:
     """A result that prints as tables, shows in Jupyter and writes an HTML page."""
 
-    def render(self, format: str = "table", **options: Any) -> str:
+    def render(self, format: str = "table", **options: ReportOption) -> str:
         """Return the result as `table`, `csv`, `json`, `markdown`, `latex` or `html` text.
 
         A comparison's `options` are `alpha`, `correction`, `baseline` and `score`, as in its
@@ -19,7 +19,7 @@ class Displayable:
 
         return render(self, format, **options)
 
-    def report(self, path: PathLike, **options: Any) -> None:
+    def report(self, path: PathLike, **options: ReportOption) -> None:
         """Write one self-contained HTML page. `options` are those of `render`."""
         from hubkit.report import render_page
 

@@ -1,12 +1,12 @@
 """The result of `analyze`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
 
 from hubkit._core import check_count
 from hubkit._displayable import Displayable
+from hubkit.analysis._suspects import LabelVotes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,7 +55,7 @@ class Analysis(Displayable):
     backend: str | None
     recall: float | None
     notes: list[str]
-    _doubts: Callable[[], pd.DataFrame] | None = None
+    _votes: LabelVotes | None = None
 
     def worst_hubs(self, n: int = 10) -> pd.DataFrame:
         """Return up to `n` hubs from `points`: most bad occurrences first, then most in all."""
@@ -79,13 +79,13 @@ class Analysis(Displayable):
             ranks and is no probability. `suggested` is the best supported label, and
             `disagreement` the plain share of the point's neighbours with another label.
         """
-        if self._doubts is None:
+        if self._votes is None:
             raise ValueError(
                 "Suspect labels need labelled points that are each other's neighbours; "
                 "give y or load the file with label=, and pass no queries=."
             )
         named = self.points.filter(["id", "label"])
-        table = pd.concat([named, self._doubts(), self.points[["occurrences", "bad"]]], axis=1)
+        table = pd.concat([named, self._votes.table(), self.points[["occurrences", "bad"]]], axis=1)
         table = table.sort_values("score", ascending=False, kind="stable")
         return table if n is None else table.head(check_count("n", n, 0))
 

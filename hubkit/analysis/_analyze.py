@@ -3,36 +3,59 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import check_count, encode_column, warn
+from hubkit._core import Seed, check_count, encode_column, warn
 from hubkit.analysis._analysis import Analysis
-from hubkit.analysis._describe import MAX_TABLED_CLASSES, describe_graph
-from hubkit.analysis._notes import search_notes
 from hubkit.analysis._search import Search
+from hubkit.analysis._suspects import LabelVotes
 from hubkit.analysis._ties import TieEffects, has_many_ties, measure_tie_effects, skewness_of
 from hubkit.datasets import Dataset
-from hubkit.hubness import Labels, encode_labels
-from hubkit.neighbors import NeighborGraph, check_rows, resolve_metric
+from hubkit.hubness import (
+    Labels,
+    Occurrences,
+    RandomLists,
+    count_measures,
+    encode_labels,
+    entry_weights,
+    hub_count,
+    neighbor_entropy,
+    obstacle_to_relative_weights,
+    reverse_entropy,
+    skewness,
+)
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    MetricLike,
+    NeighborGraph,
+    RowsLike,
+    check_rows,
+    resolve_metric,
+)
+from hubkit.reduction import Reducer
 
 DEFAULT_NEIGHBORS = 10
 DEFAULT_METRIC = "manhattan"
+MAX_TABLED_CLASSES = 2000
+MIN_RECALL = 0.99
 
 
 def analyze(
-    data: Any,
+    data: RowsLike | Dataset | NeighborGraph,
     y: ArrayLike | None = None,
     *,
     n_neighbors: int | None = None,
-    queries: Any = None,
+    queries: RowsLike | Dataset | None = None,
     query_labels: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
-    reduction: Any = None,
-    random_state: Any = 0,
-    metric: Any = DEFAULT_METRIC,
-    backend: Any = "exact",
-    cache: Any = True,
+    reduction: str | Reducer | None = None,
+    random_state: Seed = 0,
+    metric: MetricLike = DEFAULT_METRIC,
+    backend: BackendLike = "exact",
+    cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> Analysis:
     """Measure hubness, with each figure beside its value under random lists.
@@ -129,7 +152,7 @@ def analyze(
         )
     for note in notes:
         warn(note)
-    return describe_graph(
+    return _describe_graph(
         graph,
         labels,
         grouping,
@@ -142,7 +165,9 @@ def analyze(
     )
 
 
-def _check_graph_options(graph: NeighborGraph, queries: Any, reduction: Any, metric: Any) -> None:
+def _check_graph_options(
+    graph: NeighborGraph, queries: object, reduction: object, metric: MetricLike
+) -> None:
     for option, value in (("queries", queries), ("reduction", reduction)):
         if value is not None:
             raise ValueError(f"{option} needs the data, but a graph was given; pass X instead.")
@@ -153,7 +178,7 @@ def _check_graph_options(graph: NeighborGraph, queries: Any, reduction: Any, met
         )
 
 
-def check_column_order(items: Any, queries: Any) -> None:
+def check_column_order(items: object, queries: object) -> None:
     """Columns are matched by position, so the same names in another order must be a slip."""
     ours, theirs = (list(getattr(frame, "columns", ())) for frame in (items, queries))
     if ours != theirs and set(ours) == set(theirs):
@@ -171,3 +196,92 @@ def _check_groups_kept_apart(graph: NeighborGraph, groups: Labels | None) -> Non
             f"Row {offenders[0]} of the graph lists an item of its own group; build the graph "
             "with these groups, or pass X instead."
         )
+
+
+def _describe_graph(
+    graph: NeighborGraph,
+    labels: Labels | None,
+    groups: Labels | None,
+    given: dict[str, NDArray[Any]],
+    **fields: Any,
+) -> Analysis:
+    """Measure a graph. `given` are the first columns of `points`; `fields` go to the result."""
+    n_queries = None if graph.same_points else len(graph)
+    weights = None if obstacle_to_relative_weights(graph) else entry_weights(graph, "relative")
+    plain = Occurrences(graph, labels, None)
+    weighted = None if weights is None else Occurrences(graph, labels, weights)
+
+    random_lists = RandomLists(graph.n_items, n_queries, graph.n_neighbors, groups)
+    measures, chance = count_measures(plain.total), random_lists.measures()
+    if weights is not None and weighted is not None:
+        measures = _with_weighted_skewness(measures, skewness(weighted.total))
+        chance = _with_weighted_skewness(chance, random_lists.weighted_skewness(weights))
+    if labels is not None and plain.bad is not None:
+        measures["bad_hubness"] = float(plain.bad.sum() / graph.indices.size)
+        chance["bad_hubness"] = random_lists.bad_share(labels)
+    if graph.tied is not None:
+        measures["tied_share"], chance["tied_share"] = float(np.mean(graph.tied)), 0.0
+
+    columns = given | _count_columns(plain, "") | _count_columns(weighted, "weighted_")
+    if labels is not None:
+        if graph.same_points:
+            columns["neighbor_entropy"] = neighbor_entropy(graph.indices, labels.items)
+        columns["reverse_entropy"] = reverse_entropy(graph.indices, labels.rows, graph.n_items)
+    columns["hub"] = plain.total >= hub_count(graph.indices.size, graph.n_items)
+    columns["antihub"] = plain.total == 0
+
+    # Counted only when asked for: that takes several times the memory of all the rest.
+    votes = LabelVotes(graph.indices, labels) if labels and graph.same_points else None
+    return Analysis(
+        measures=measures,
+        chance=chance,
+        points=pd.DataFrame(columns),
+        class_to_class=_class_table(plain),
+        weighted_class_to_class=_class_table(weighted),
+        n_items=graph.n_items,
+        n_queries=n_queries,
+        n_neighbors=graph.n_neighbors,
+        metric=graph.metric,
+        reduction=graph.reduction,
+        recall=graph.recall,
+        _votes=votes,
+        **fields,
+    )
+
+
+def _with_weighted_skewness(measures: dict[str, float], value: float) -> dict[str, float]:
+    return {"skewness": measures["skewness"], "weighted_skewness": value} | measures
+
+
+def _count_columns(counts: Occurrences | None, prefix: str) -> dict[str, NDArray[Any]]:
+    if counts is None:
+        return {}
+    columns = {"occurrences": counts.total, "good": counts.good, "bad": counts.bad}
+    return {prefix + name: values for name, values in columns.items() if values is not None}
+
+
+def _class_table(counts: Occurrences | None) -> pd.DataFrame | None:
+    if counts is None or counts.classes is None or len(counts.classes) > MAX_TABLED_CLASSES:
+        return None
+    return pd.DataFrame(
+        counts.class_to_class,
+        index=pd.Index(counts.classes, name="neighbor"),
+        columns=pd.Index(counts.classes, name="query"),
+    )
+
+
+def search_notes(graph: NeighborGraph, about_ties: str) -> list[str]:
+    """Say where the search itself may have shaped the counts. `about_ties` ends that note."""
+    notes = []
+    if graph.recall is not None and graph.recall < MIN_RECALL:
+        notes.append(
+            f"The search has a recall of {int(graph.recall * 1000) / 1000:.3f}, below "
+            f"{MIN_RECALL}. Approximate search misses rarely retrieved items most, so it "
+            "overstates how many are never retrieved; use the exact backend or set target_recall."
+        )
+    if graph.tied is not None and has_many_ties(graph):
+        notes.append(
+            f"{graph.tied.mean():.0%} of the lists are cut inside a tie. Ties go to the lower "
+            f"row, which can itself make hubs. {about_ties}"
+        )
+    return notes

@@ -62,5 +62,5 @@ class Search:
             items=self.items[np.ix_(order, order) if precomputed else order],
             y=None if self.y is None else self.y[order],
             queries=queries[:, order] if precomputed and queries is not None else queries,
-            groups=None if groups is None else groups._replace(items=groups.items[order]),
+            groups=None if groups is None else replace(groups, items=groups.items[order]),
         )

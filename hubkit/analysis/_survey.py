@@ -54,14 +54,14 @@ def survey(
     for data in datasets:
         preprocessor = Preprocessor.for_new_rows(data.X, impute, scale)
         items = replace(data, X=preprocessor.train)
-        asked = queries and replace(queries, X=preprocessor.transform(queries.X))
+        prepared = queries and replace(queries, X=preprocessor.transform(queries.X))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", HubkitWarning)
-            own = list(_sweep(items, ks, queries=asked, **keywords))
-        # The largest k speaks for a sweep; its table shows the ties and recall of the others.
-        spared = {note for each in own[1:] for note in each.notes} - set(own[0].notes)
+            own = list(_sweep(items, ks, queries=prepared, **keywords))
+        # Only the largest k warns; the sweep's table shows the ties and recall of the others.
+        skipped = {note for each in own[1:] for note in each.notes} - set(own[0].notes)
         for message in dict.fromkeys(str(each.message) for each in caught):
-            if message not in spared:
+            if message not in skipped:
                 warn(f"{data.name}: {message}")
         analyses += reversed(own)
         imputed |= preprocessor.imputes
@@ -88,5 +88,5 @@ def _sweep(data: Dataset, ks: Sequence[int], **keywords: Any) -> Iterator[Analys
             raise ValueError(f"{data.name}: {error}") from None
         if k != ks[0]:
             hubs = analysis.points[analysis.points["hub"]]
-            analysis = replace(analysis, points=hubs, _doubts=None)
+            analysis = replace(analysis, points=hubs, _votes=None)
         yield analysis

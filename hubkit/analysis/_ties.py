@@ -1,11 +1,10 @@
 """Telling how much of the hubness comes from sending ties to the lower row."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hubkit._core import blocks, check_fits_in_memory
+from hubkit._core import Integers, Seed, blocks, check_fits_in_memory
 from hubkit.analysis._search import Search
 from hubkit.hubness import Labels, skewness
 from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows
@@ -44,7 +43,7 @@ def has_many_ties(graph: NeighborGraph) -> bool:
     return len(cut) >= _MANY_LISTS * len(graph) or entries >= _MANY_ENTRIES * graph.indices.size
 
 
-def measure_tie_effects(graph: NeighborGraph, search: Search, random_state: Any) -> TieEffects:
+def measure_tie_effects(graph: NeighborGraph, search: Search, random_state: Seed) -> TieEffects:
     """Repeat the `search` that gave `graph` under other tie rules."""
     rng, search = np.random.default_rng(random_state), search.uncached()
     permuted = counts = None
@@ -75,7 +74,7 @@ def _counts_with_random_ties(
     queries: Rows | None,
     groups: Labels | None,
     rng: np.random.Generator,
-) -> NDArray[np.int64] | None:
+) -> Integers | None:
     """Count occurrences with each list's tie broken by a draw of its own.
 
     Shuffling the rows cannot show this: any one order favours its own first rows in every list.
@@ -89,20 +88,20 @@ def _counts_with_random_ties(
         item_groups = np.arange(n_items)
         row_groups = item_groups if queries is None else np.full(len(graph), n_items)
     eligible = n_items - np.bincount(item_groups, minlength=row_groups.max() + 1)[row_groups]
-    asking = index.items if queries is None else queries
+    query_rows = index.items if queries is None else queries
 
     counts = np.bincount(graph.indices[~graph.tied].ravel(), minlength=n_items)
-    waiting, depth, allowance = graph.tied.copy(), k, 16 * graph.indices.size + _SPARE_ENTRIES
+    waiting, depth, budget = graph.tied.copy(), k, 16 * graph.indices.size + _SPARE_ENTRIES
     while waiting.any():
         pending = np.flatnonzero(waiting)
         depth = min(2 * depth + 8, int(eligible[pending].min()))
-        allowance -= depth * len(pending)
-        if allowance < 0:
+        budget -= depth * len(pending)
+        if budget < 0:
             return None
         for block in blocks(len(pending), _BLOCK_ENTRIES // depth):
             rows = pending[block]
             deep = index.graph(
-                depth, asking[rows], groups=item_groups, query_groups=row_groups[rows]
+                depth, query_rows[rows], groups=item_groups, query_groups=row_groups[rows]
             )
             assert deep.distances is not None
             ended = (deep.distances[:, -1] > deep.distances[:, k - 1]) | (eligible[rows] == depth)

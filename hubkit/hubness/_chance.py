@@ -7,10 +7,10 @@ follow from its distribution and nothing is simulated.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from hubkit.hubness._labels import Labels
+from hubkit._core import Floats, Integers
+from hubkit.hubness._counts import Labels
 from hubkit.hubness._measures import distribution_measures, hub_count
 
 
@@ -50,7 +50,7 @@ class RandomLists:
         rare = np.append(_tail(self._count_shares()), 0) <= alpha / self._n_items
         return max(int(rare.argmax()), hub_count(self._n_entries, self._n_items))
 
-    def weighted_skewness(self, weights: NDArray[np.float64]) -> float:
+    def weighted_skewness(self, weights: Floats) -> float:
         """The skewness when each list keeps its weights and gives them to random items."""
         first, second, third = ((weights**p).sum(axis=1) / self._eligible for p in (1, 2, 3))
         means = self._sum_over_other_groups(first)
@@ -69,10 +69,10 @@ class RandomLists:
         alike = np.bincount(labels.items, minlength=n_classes)[labels.rows]
         cells = np.sort(self._item_groups * n_classes + labels.items)
         own_cells = self._row_groups * n_classes + labels.rows
-        barred = np.searchsorted(cells, own_cells, "right") - np.searchsorted(cells, own_cells)
-        return float(1 - np.mean((alike - barred) / self._eligible))
+        excluded = np.searchsorted(cells, own_cells, "right") - np.searchsorted(cells, own_cells)
+        return float(1 - np.mean((alike - excluded) / self._eligible))
 
-    def _count_shares(self) -> NDArray[np.float64]:
+    def _count_shares(self) -> Floats:
         """The expected share of items with each count."""
         hit = self._n_neighbors / self._eligible
         means, squares = self._sum_over_other_groups(hit), self._sum_over_other_groups(hit**2)
@@ -93,11 +93,11 @@ class RandomLists:
                 shares += chances * (repeat * self._sizes[group] / self._n_items)
         return shares
 
-    def _sum_over_other_groups(self, per_list: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _sum_over_other_groups(self, per_list: Floats) -> Floats:
         return per_list.sum() - np.bincount(self._row_groups, per_list, len(self._sizes))
 
 
-def _binomial(counts: NDArray[np.int64], trials: int, probability: float) -> NDArray[np.float64]:
+def _binomial(counts: Integers, trials: int, probability: float) -> Floats:
     if trials == 0 or probability > 1 - 1e-12:
         return (counts == trials).astype(np.float64)
     from scipy.stats import binom
@@ -105,6 +105,6 @@ def _binomial(counts: NDArray[np.int64], trials: int, probability: float) -> NDA
     return np.asarray(binom.pmf(counts, trials, probability))
 
 
-def _tail(shares: NDArray[np.float64]) -> NDArray[np.float64]:
+def _tail(shares: Floats) -> Floats:
     """The share at or above each count, summed from the small end to keep its precision."""
     return np.cumsum(shares[::-1])[::-1]

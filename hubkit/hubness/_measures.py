@@ -1,9 +1,11 @@
-"""Summaries of how unevenly occurrences are spread over the items."""
+"""How unevenly occurrences are spread over the items, and how mixed their labels are."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from hubkit._core import Floats, Integers
 
 HUB_FACTOR = 2
 
@@ -44,7 +46,7 @@ def hub_count(n_entries: int, n_items: int) -> int:
     return -(-HUB_FACTOR * n_entries // n_items)
 
 
-def count_measures(counts: NDArray[np.int64]) -> dict[str, float]:
+def count_measures(counts: Integers) -> dict[str, float]:
     """Every measure that needs the unweighted counts alone."""
     shares = np.bincount(counts) / len(counts)
     measures = distribution_measures(shares, int(counts.sum()), len(counts), int(counts.max()))
@@ -52,7 +54,7 @@ def count_measures(counts: NDArray[np.int64]) -> dict[str, float]:
 
 
 def distribution_measures(
-    shares: NDArray[np.float64], n_entries: int, n_items: int, largest: float
+    shares: Floats, n_entries: int, n_items: int, largest: float
 ) -> dict[str, float]:
     """The measures when `shares[c]` of the items occur c times, be that observed or expected."""
     counts = np.arange(len(shares))
@@ -79,3 +81,24 @@ def _truncated_moment(mean: float, variance: float, n_items: int) -> float:
     cut = -mean / math.sqrt(variance * n_items / (n_items - 1))
     density = math.exp(-(cut**2) / 2) / math.sqrt(2 * math.pi)
     return (cut**2 + 2) * density / (math.erfc(cut / math.sqrt(2)) / 2)
+
+
+def neighbor_entropy(indices: Integers, item_codes: Integers) -> Floats:
+    """Entropy of the labels in each list."""
+    rows = np.arange(len(indices))[:, None]
+    return _entropy_by_owner(rows, item_codes[indices], len(indices))
+
+
+def reverse_entropy(indices: Integers, row_codes: Integers, n_items: int) -> Floats:
+    """Entropy of the labels of the lists that hold each item; 0 for an item in none."""
+    return _entropy_by_owner(indices, row_codes[:, None], n_items)
+
+
+def _entropy_by_owner(owners: Integers, codes: Integers, n_owners: int) -> Floats:
+    # Only the pairs that occur are counted, so many classes cost no more than few.
+    n_classes = int(codes.max()) + 1
+    pairs, counts = np.unique(owners * n_classes + codes, return_counts=True)
+    pair_owners = pairs // n_classes
+    totals = np.bincount(pair_owners, counts, n_owners)[pair_owners]
+    bits = counts / totals * np.log2(totals / counts)
+    return np.asarray(np.bincount(pair_owners, bits, n_owners), np.float64)

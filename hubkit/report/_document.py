@@ -3,9 +3,14 @@
 All text here is raw. Each format escapes all of it, so none can forget a user's label.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,11 @@ class Table:
         return self.note.replace("{best}", best).replace("{up}", up).replace("{down}", down)
 
     def split(self, widths: Sequence[float], limit: float) -> list[list[int]]:
-        """Deal the columns into parts of about equal width, each within `limit` if it can be."""
+        """Divide the columns into parts of about equal width, each within `limit` if it can be."""
         keys = list(range(self.n_keys))
         room = limit - sum(widths[: self.n_keys])
 
-        def deal(room: float) -> list[list[int]]:
+        def distribute(room: float) -> list[list[int]]:
             parts: list[list[int]] = [[]]
             for column in range(self.n_keys, len(self.header)):
                 if parts[-1] and sum(widths[c] for c in parts[-1]) + widths[column] > room:
@@ -57,18 +62,18 @@ class Table:
                 parts[-1].append(column)
             return parts
 
-        n_parts = len(deal(room))
-        while n_parts > 1 and room > 1 and len(deal(room - 1)) == n_parts:
+        n_parts = len(distribute(room))
+        while n_parts > 1 and room > 1 and len(distribute(room - 1)) == n_parts:
             room -= 1
-        return [keys + part for part in deal(room)]
+        return [keys + part for part in distribute(room)]
 
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` takes a Matplotlib axes; `size` is in inches."""
+    """`size` is in inches."""
 
     caption: str
-    draw: Callable[[Any], Any]
+    draw: Callable[[Axes], object]
     size: tuple[float, float] = (4.8, 3.5)
     shows_caption: bool = True
 

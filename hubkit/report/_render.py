@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from hubkit._core import check_choice, csv_text
+from hubkit._displayable import Displayable, ReportOption
 from hubkit.analysis import Analysis, Survey
 from hubkit.evaluation import Comparison
 from hubkit.report._document import Document
@@ -38,17 +39,17 @@ class View(Protocol):
     def frame(self) -> pd.DataFrame:
         """The one table of the CSV form."""
 
-    def record(self) -> Any:
+    def record(self) -> object:
         """The content of the JSON form."""
 
 
 def render(
-    result: Any,
+    result: Displayable | Survey,
     format: str = "table",
     command: str = "",
     reword: Callable[[str], str] = str,
     /,
-    **options: Any,
+    **options: ReportOption,
 ) -> str:
     """Return `result` as text in one of `FORMATS`.
 
@@ -72,7 +73,11 @@ def render(
 
 
 def render_page(
-    result: Any, command: str = "", reword: Callable[[str], str] = str, /, **options: Any
+    result: Displayable | Survey,
+    command: str = "",
+    reword: Callable[[str], str] = str,
+    /,
+    **options: ReportOption,
 ) -> str:
     """Return one self-contained HTML page."""
     from hubkit.report.formats._html import to_page
@@ -91,7 +96,7 @@ def _reworded(document: Document, reword: Callable[[str], str]) -> Document:
     )
 
 
-def _view(result: Any, command: str, options: dict[str, Any]) -> View:
+def _view(result: Displayable | Survey, command: str, options: dict[str, ReportOption]) -> View:
     kind = next(view for shown, view in _VIEWS.items() if isinstance(result, shown))
     for name in options:
         check_choice(f"An option of {type(result).__name__}'s report", name, kind.OPTIONS)

@@ -1,7 +1,5 @@
 """The audit's conclusions in words."""
 
-from typing import Any
-
 import numpy as np
 
 from hubkit._core import Integers, counted, percent
@@ -14,7 +12,7 @@ from hubkit.retrieval._trials import Trials
 _HUBS_NAMED = 5
 
 
-def describe_hubness(found: Assessment, hub_names: list[Any]) -> list[str]:
+def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
     """The findings about hubs, each figure beside its chance value."""
     measures, chance = found.measures, found.chance
     severity, threshold = found.severity, found.threshold
@@ -79,14 +77,14 @@ def describe_copies(items: Vectors, queries: Vectors | None) -> list[str]:
 
 
 def near_copy_note(
-    found: Assessment, lists: Integers, askers: Vectors, metric: str, same_points: bool
+    found: Assessment, lists: Integers, queries: Vectors, metric: str, same_points: bool
 ) -> str | None:
     """Say so if most of the leading hubs owe their counts to rows that are nearly the same."""
     hubs = np.flatnonzero(found.is_hub)
     if not len(hubs):
         return None
     leading = hubs[np.argsort(-found.counts[hubs], kind="stable")]
-    suspect = hubs_of_near_copies(askers.distinct, metric, lists, leading)
+    suspect = hubs_of_near_copies(queries.distinct, metric, lists, leading)
     if suspect.mean() <= 0.5:
         return None
     return (

@@ -5,37 +5,46 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from hubkit._core import check_count, warn
+from hubkit._core import Booleans, Integers, check_count, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
-from hubkit.neighbors import resolve_metric
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, resolve_metric
 from hubkit.retrieval._advice import advise, describe_copies, describe_hubness, near_copy_note
 from hubkit.retrieval._code import write_code
-from hubkit.retrieval._inputs import check_sizes, in_same_columns, read_relevance, read_vectors
+from hubkit.retrieval._inputs import (
+    ColumnLike,
+    Vectors,
+    VectorsLike,
+    check_sizes,
+    in_same_columns,
+    read_relevance,
+    read_vectors,
+)
 from hubkit.retrieval._reranking import choose_reductions, rerank, uses_bank
 from hubkit.retrieval._result import Audit
 from hubkit.retrieval._severity import assess
-from hubkit.retrieval._tables import duplicate_table, hub_table, item_table, query_table
 from hubkit.retrieval._trials import Parts, Trials, obstacle_to_judging, obstacle_to_trials
+from hubkit.retrieval._truth import TruthLike
 
 
 def audit(
-    items: Any,
-    queries: Any = None,
+    items: VectorsLike,
+    queries: VectorsLike | None = None,
     *,
-    ids: Any = None,
-    query_ids: Any = None,
-    truth: Any = None,
-    labels: Any = None,
-    query_labels: Any = None,
+    ids: ColumnLike = None,
+    query_ids: ColumnLike = None,
+    truth: TruthLike | None = None,
+    labels: ColumnLike = None,
+    query_labels: ColumnLike = None,
     n_neighbors: int = 10,
     reductions: Sequence[str] | None = None,
     n_candidates: int = 100,
     duplicate_tolerance: float | None = None,
     random_state: int = 0,
-    metric: Any = "cosine",
-    backend: Any = "exact",
-    cache: Any = True,
+    metric: MetricLike = "cosine",
+    backend: BackendLike = "exact",
+    cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> Audit:
     """Find the hubs of an embedding search, try the reductions, and advise.
@@ -84,18 +93,20 @@ def audit(
 
     check_column_order(items, queries)
     items, queries = in_same_columns(items, queries)
-    stored = read_vectors("items", items, ids, labels, resolved, duplicate_tolerance)
-    asked = None
-    if not same_points:
-        asked = read_vectors(
+    item_set = read_vectors("items", items, ids, labels, resolved, duplicate_tolerance)
+    query_set = None
+    if queries is not None:
+        query_set = read_vectors(
             "queries", queries, query_ids, query_labels, resolved, duplicate_tolerance
         )
-    check_sizes(stored, asked, k)
-    relevance = read_relevance(truth, stored, asked, labels is not None or query_labels is not None)
-    n_items, n_lists = len(stored.kept), len((asked or stored).kept)
+    check_sizes(item_set, query_set, k)
+    relevance = read_relevance(
+        truth, item_set, query_set, labels is not None or query_labels is not None
+    )
+    n_items, n_lists = len(item_set.kept), len((query_set or item_set).kept)
     parts = Parts.draw(n_lists, same_points, seed)
 
-    vectors = [stored.distinct, None if asked is None else asked.distinct]
+    vectors = [item_set.distinct, None if query_set is None else query_set.distinct]
     names = choose_reductions(reductions, resolved.name, vectors)
     notes = []
     if names and (obstacle := obstacle_to_trials(parts, n_items)):
@@ -105,8 +116,10 @@ def audit(
     graph = reranked.plain
     found = assess(graph.indices, n_items, same_points, relevance)
     notes += search_notes(graph, "hk.analyze measures how much that matters.") + reranked.notes
-    if doubt := near_copy_note(found, graph.indices, asked or stored, resolved.name, same_points):
-        notes.append(doubt)
+    if near_copies_note := near_copy_note(
+        found, graph.indices, query_set or item_set, resolved.name, same_points
+    ):
+        notes.append(near_copies_note)
 
     trials = None
     if reranked.lists:
@@ -120,18 +133,19 @@ def audit(
         warn(note)
 
     ranking = pd.DataFrame(columns=["reduction"]) if trials is None else trials.table()
-    hubs = hub_table(stored, found.counts, found.is_hub, n_lists, found.wrong)
-    recommended, advice = advise(trials, found, stored, near_copies=doubt is not None)
+    hubs = _hub_table(item_set, found.counts, found.is_hub, n_lists, found.wrong)
+    recommended, advice = advise(trials, found, item_set, near_copies=near_copies_note is not None)
     return Audit(
         severity=found.severity,
-        findings=describe_hubness(found, hubs["id"].tolist()) + describe_copies(stored, asked),
+        findings=describe_hubness(found, hubs["id"].tolist())
+        + describe_copies(item_set, query_set),
         measures=found.measures,
         chance=found.chance,
         hub_threshold=found.threshold,
         hubs=hubs,
-        duplicates=duplicate_table(stored, graph.indices, found.counts, found.is_hub),
-        items=item_table(stored, found.counts, found.is_hub),
-        queries=query_table(asked or stored, parts),
+        duplicates=_duplicate_table(item_set, graph.indices, found.counts, found.is_hub),
+        items=_item_table(item_set, found.counts, found.is_hub),
+        queries=_query_table(query_set or item_set, parts),
         trials=ranking,
         trial_chance={} if trials is None else trials.chance(),
         ranked_by="hubness" if trials is None else trials.ranked_by,
@@ -139,8 +153,8 @@ def audit(
         advice=advice,
         code=write_code(
             recommended,
-            stored,
-            asked,
+            item_set,
+            query_set,
             n_neighbors=k,
             n_candidates=n_candidates,
             n_bank=len(parts.bank) if uses_bank(recommended) else 0,
@@ -151,15 +165,15 @@ def audit(
         ),
         offsets=pd.DataFrame(
             {
-                name: reranked.offsets[name][stored.position]
+                name: reranked.offsets[name][item_set.position]
                 for name in ranking["reduction"]
                 if name in reranked.offsets
             },
-            index=np.arange(len(stored.position)),
+            index=np.arange(len(item_set.position)),
         ),
-        name=stored.name,
-        n_items=len(stored.position),
-        n_queries=None if asked is None else len(asked.position),
+        name=item_set.name,
+        n_items=len(item_set.position),
+        n_queries=None if query_set is None else len(query_set.position),
         n_distinct_items=n_items,
         n_distinct_queries=n_lists,
         n_neighbors=k,
@@ -168,3 +182,60 @@ def audit(
         recall=graph.recall,
         notes=notes,
     )
+
+
+def _item_table(items: Vectors, counts: Integers, is_hub: Booleans) -> pd.DataFrame:
+    return _every_row(items).assign(occurrences=counts[items.position], hub=is_hub[items.position])
+
+
+def _query_table(queries: Vectors, parts: Parts) -> pd.DataFrame:
+    part = np.empty(len(queries.kept), object)
+    part[parts.bank], part[parts.choice], part[parts.final] = "bank", "choice", "final"
+    return _every_row(queries).assign(part=part[queries.position])
+
+
+def _hub_table(
+    items: Vectors,
+    counts: Integers,
+    is_hub: Booleans,
+    n_lists: int,
+    wrong: Integers | None,
+) -> pd.DataFrame:
+    columns: dict[str, NDArray[Any]] = {
+        "occurrences": counts,
+        "query_share": counts / n_lists,
+        "copies": np.bincount(items.position),
+    }
+    if wrong is not None:
+        columns["wrong"] = wrong
+    return _chosen_rows(items, is_hub, columns, by=["occurrences"])
+
+
+def _duplicate_table(
+    items: Vectors, lists: Integers, counts: Integers, is_hub: Booleans
+) -> pd.DataFrame:
+    copies = np.bincount(items.position)
+    # Were the copies left in, each would take a slot until the list is full.
+    wanted = copies[lists]
+    slots = np.clip(lists.shape[1] - (wanted.cumsum(axis=1) - wanted), 0, wanted)
+    columns = {
+        "copies": copies,
+        "occurrences": counts,
+        "slot_share": np.bincount(lists.ravel(), slots.ravel(), len(copies)) / lists.size,
+        "hub": is_hub,
+    }
+    return _chosen_rows(items, copies > 1, columns, by=["slot_share", "copies"])
+
+
+def _every_row(vectors: Vectors) -> pd.DataFrame:
+    return pd.DataFrame({"id": vectors.names, "copy_of": vectors.kept[vectors.position]})
+
+
+def _chosen_rows(
+    items: Vectors,
+    chosen: Booleans,
+    columns: dict[str, NDArray[Any]],
+    by: list[str],
+) -> pd.DataFrame:
+    table = pd.DataFrame({"id": items.names[items.kept], **columns}, index=items.kept)
+    return table[chosen].sort_values(by, ascending=False, kind="stable")

@@ -1,21 +1,19 @@
 """Finding rows that are equal up to rounding, without a neighbour search.
 
 Projecting on a few orthonormal directions can only shrink a distance, so a tree over the
-projections nominates every pair of copies. Each nominee is then measured in full.
+projections finds every pair that may be copies. Each such pair is then measured in full.
 """
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.utils.extmath import row_norms
 
-from hubkit._core import blocks
-from hubkit.neighbors import check_rows, resolve_metric
+from hubkit._core import Booleans, Floats, Integers, blocks
+from hubkit.neighbors import MetricLike, Rows, RowsLike, check_rows, resolve_metric
 
 NEAR_COPY_TOLERANCE = 0.05
 _HUBS_EXAMINED, _PAIRS_PER_HUB = 100, 40
@@ -26,8 +24,8 @@ _BLOCK_ROWS = 1024
 
 
 def distinct_rows(
-    X: Any, *, metric: Any = "cosine", tolerance: float | None = None
-) -> NDArray[np.int64]:
+    X: RowsLike, *, metric: MetricLike = "cosine", tolerance: float | None = None
+) -> Integers:
     """Return the row numbers that are left when copies are dropped, as `audit` drops them.
 
     Parameters
@@ -48,10 +46,10 @@ def distinct_rows(
     """
     rows, resolved = check_rows(X), resolve_metric(metric)
     resolved.check_rows(rows, "X")
-    return np.unique(first_copies(rows, resolved.name, tolerance))
+    return np.unique(first_of_copies(rows, resolved.name, tolerance))
 
 
-def first_copies(X: Any, metric: str, tolerance: float | None) -> NDArray[np.int64]:
+def first_of_copies(X: Rows, metric: str, tolerance: float | None) -> Integers:
     """For each row, the earlier row that it is a copy of, or its own number."""
     unit = metric == "cosine"
     if tolerance is None:
@@ -63,60 +61,58 @@ def first_copies(X: Any, metric: str, tolerance: float | None) -> NDArray[np.int
         used, columns = np.unique(X.indices, return_inverse=True)
         X = sparse.csr_matrix((X.data, columns, X.indptr), (X.shape[0], max(len(used), 1)))
     n_rows, n_features = X.shape
-    ruler, rng = _Ruler(X, unit), np.random.default_rng(0)
-    limit = tolerance * ruler.spread(rng) + (1e-15 if unit else 0)
+    measure, rng = _RowDistances(X, unit), np.random.default_rng(0)
+    limit = tolerance * measure.spread(rng) + (1e-15 if unit else 0)
     directions = np.linalg.qr(rng.normal(size=(n_features, min(n_features, _DIRECTIONS))))[0]
-    shadows = np.vstack([ruler.take(at) @ directions for at in blocks(n_rows, _BLOCK_ROWS)])
-    reach = limit + 1e-12 * np.abs(shadows).max() + np.finfo(float).tiny ** 0.5
-    tree = KDTree(shadows)
+    projections = np.vstack([measure.take(at) @ directions for at in blocks(n_rows, _BLOCK_ROWS)])
+    radius = limit + 1e-12 * np.abs(projections).max() + np.finfo(float).tiny ** 0.5
+    tree = KDTree(projections)
 
     first = np.arange(n_rows)
-    unclaimed = np.ones(n_rows, bool)
-    for row in _rows_with_company(tree, shadows, reach):
-        if unclaimed[row]:
-            unclaimed[row] = False
-            near = np.array(tree.query_ball_point(shadows[row], reach))
-            near = near[unclaimed[near]]
+    unassigned = np.ones(n_rows, bool)
+    for row in _rows_with_close_pair(tree, projections, radius):
+        if unassigned[row]:
+            unassigned[row] = False
+            near = np.array(tree.query_ball_point(projections[row], radius))
+            near = near[unassigned[near]]
             if len(near):
-                near = near[ruler.distances(np.full(len(near), row), near) <= limit]
-                unclaimed[near], first[near] = False, row
+                near = near[measure.distances(np.full(len(near), row), near) <= limit]
+                unassigned[near], first[near] = False, row
     return first
 
 
-def hubs_of_near_copies(
-    askers: Any, metric: str, lists: NDArray[np.int64], hubs: NDArray[np.int64]
-) -> NDArray[np.bool_]:
+def hubs_of_near_copies(queries: Rows, metric: str, lists: Integers, hubs: Integers) -> Booleans:
     """For each of the leading `hubs`, whether the lists that hold it are mostly of near-copies.
 
-    Such rows are too far apart to be dropped unasked, yet make hubs as a repeated query does.
+    Such rows are too far apart to be dropped by default, yet make hubs as a repeated query does.
     """
-    ruler, rng = _Ruler(askers, metric == "cosine"), np.random.default_rng(0)
-    limit = NEAR_COPY_TOLERANCE * ruler.spread(rng)
+    measure, rng = _RowDistances(queries, metric == "cosine"), np.random.default_rng(0)
+    limit = NEAR_COPY_TOLERANCE * measure.spread(rng)
     found = []
     for hub in hubs[:_HUBS_EXAMINED]:
-        holders = np.flatnonzero(lists == hub) // lists.shape[1]
-        left = rng.integers(len(holders), size=_PAIRS_PER_HUB)
-        right = (left + rng.integers(1, len(holders), size=_PAIRS_PER_HUB)) % len(holders)
-        # If half the holders are alike, so are a quarter of their pairs.
-        found.append(np.mean(ruler.distances(holders[left], holders[right]) <= limit) >= 0.25)
+        rows = np.flatnonzero(lists == hub) // lists.shape[1]
+        left = rng.integers(len(rows), size=_PAIRS_PER_HUB)
+        right = (left + rng.integers(1, len(rows), size=_PAIRS_PER_HUB)) % len(rows)
+        # If half of these rows are alike, so are a quarter of their pairs.
+        found.append(np.mean(measure.distances(rows[left], rows[right]) <= limit) >= 0.25)
     return np.array(found, bool)
 
 
 @dataclass(frozen=True)
-class _Ruler:
+class _RowDistances:
     """Euclidean distances between rows of `X`, which `unit` first scales to length 1."""
 
-    X: Any
+    X: Rows
     unit: bool
 
-    def take(self, rows: Any) -> Any:
+    def take(self, rows: Integers | slice) -> Rows:
         block = self.X[rows].astype(np.float64)
         if not self.unit:
             return block
         scales = 1 / row_norms(block)
         return sparse.diags(scales) @ block if sparse.issparse(block) else block * scales[:, None]
 
-    def distances(self, left: NDArray[np.int64], right: NDArray[np.int64]) -> NDArray[np.float64]:
+    def distances(self, left: Integers, right: Integers) -> Floats:
         parts = blocks(len(left), _BLOCK_ROWS)
         return np.concatenate([row_norms(self.take(left[p]) - self.take(right[p])) for p in parts])
 
@@ -125,15 +121,15 @@ class _Ruler:
         return float(np.quantile(self.distances(*pairs), 0.9))
 
 
-def _rows_with_company(
-    tree: KDTree, shadows: NDArray[np.float64], reach: float
-) -> NDArray[np.int64]:
-    """Every row with another within `reach` of it, and perhaps a few more."""
+def _rows_with_close_pair(tree: KDTree, projections: Floats, radius: float) -> Integers:
+    """Every row with another within `radius` of it, and perhaps a few more."""
     # Asking the tree about each of many equal rows would take quadratic time; sorting finds them.
-    order = np.argsort(shadows[:, 0])
-    crowded = np.diff(shadows[order, 0]) <= reach * 1e-5
-    found = np.zeros(len(shadows), bool)
-    found[order[:-1][crowded]] = found[order[1:][crowded]] = True
+    order = np.argsort(projections[:, 0])
+    coincide = np.diff(projections[order, 0]) <= radius * 1e-5
+    found = np.zeros(len(projections), bool)
+    found[order[:-1][coincide]] = found[order[1:][coincide]] = True
     rest = np.flatnonzero(~found)
-    found[rest] = np.isfinite(tree.query(shadows[rest], 2, distance_upper_bound=reach)[0][:, 1])
+    found[rest] = np.isfinite(
+        tree.query(projections[rest], 2, distance_upper_bound=radius)[0][:, 1]
+    )
     return np.flatnonzero(found)

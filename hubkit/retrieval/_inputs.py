@@ -1,4 +1,4 @@
-"""The search that an audit examines: its inputs read, checked and rid of copies."""
+"""The search that an audit examines: its inputs read and checked, with copies dropped."""
 
 import os
 from dataclasses import dataclass, replace
@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hubkit._core import PathLike
+from hubkit._core import Integers, PathLike
 from hubkit.datasets import Dataset, as_column, clean, format_suffix, load, load_npy, read_labels
 from hubkit.hubness import encode_labels
-from hubkit.neighbors import Metric, check_rows
-from hubkit.retrieval._copies import first_copies
+from hubkit.neighbors import Metric, Rows, RowsLike, check_rows
+from hubkit.retrieval._copies import first_of_copies
 from hubkit.retrieval._relevance import Relevance
-from hubkit.retrieval._truth import RowNames, truth_pairs
+from hubkit.retrieval._truth import RowNames, TruthLike, truth_pairs
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class Vectors:
     `source` is the code that makes a matrix of what was given.
     """
 
-    distinct: Any
-    kept: NDArray[np.int64]
-    position: NDArray[np.int64]
+    distinct: Rows
+    kept: Integers
+    position: Integers
     ids: NDArray[Any] | None
     labels: NDArray[Any] | None
     name: str | None
@@ -65,6 +65,10 @@ class VectorFile:
     def is_svmlight(self) -> bool:
         is_bare = sparse.issparse(self.data.X) and self.data.feature_names is None
         return is_bare and format_suffix(Path(self.path).expanduser()) not in (".npz", ".mat")
+
+
+VectorsLike = RowsLike | Dataset | PathLike | VectorFile
+ColumnLike = ArrayLike | PathLike | None
 
 
 def _load_call(path: str, options: dict[str, Any]) -> str:
@@ -118,7 +122,12 @@ def _names_clash(*sources: Any) -> bool:
 
 
 def read_vectors(
-    role: str, source: Any, ids: Any, labels: Any, metric: Metric, tolerance: float | None
+    role: str,
+    source: VectorsLike,
+    ids: ColumnLike,
+    labels: ColumnLike,
+    metric: Metric,
+    tolerance: float | None,
 ) -> Vectors:
     """Take an array, a data set or a file. `ids` and `labels` override a data set's own."""
     data = source.data if isinstance(source, VectorFile) else source
@@ -135,7 +144,7 @@ def read_vectors(
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(labels, ids, X.shape[0])
     labels = _column(f"{prefix}labels", labels, X.shape[0], role)
-    kept, position = np.unique(first_copies(X, metric.name, tolerance), return_inverse=True)
+    kept, position = np.unique(first_of_copies(X, metric.name, tolerance), return_inverse=True)
     distinct = X if len(kept) == X.shape[0] else X[kept]
     return Vectors(distinct, kept, position, ids, labels, name, _source_code(role, source))
 
@@ -152,16 +161,16 @@ def check_sizes(items: Vectors, queries: Vectors | None, n_neighbors: int) -> No
 
 
 def read_relevance(
-    truth: Any, items: Vectors, queries: Vectors | None, labels_given: bool
+    truth: TruthLike | None, items: Vectors, queries: Vectors | None, labels_given: bool
 ) -> Relevance | None:
     """What counts as a right result among the distinct rows: truth if given, else labels."""
-    askers = queries or items
+    query_side = queries or items
     if truth is not None:
         item_names = RowNames("item", items.ids, len(items.position), "ids=")
         option = "query_ids=" if queries else "ids="
-        query_names = RowNames("query", askers.ids, len(askers.position), option)
+        query_names = RowNames("query", query_side.ids, len(query_side.position), option)
         given = truth_pairs(truth, query_names, item_names)
-        pairs = np.column_stack([askers.position[given[:, 0]], items.position[given[:, 1]]])
+        pairs = np.column_stack([query_side.position[given[:, 0]], items.position[given[:, 1]]])
         if queries is None:
             pairs = pairs[pairs[:, 0] != pairs[:, 1]]
             if not len(pairs) and (given[:, 0] != given[:, 1]).any():
@@ -174,12 +183,12 @@ def read_relevance(
                 "truth has no relevant pair that a search could find; give relevances above 0"
                 + ("." if queries else ", and pass queries= if they are not the items.")
             )
-        return Relevance.from_pairs(pairs, len(askers.kept), len(items.kept))
-    if items.labels is None or askers.labels is None:
+        return Relevance.from_pairs(pairs, len(query_side.kept), len(items.kept))
+    if items.labels is None or query_side.labels is None:
         if labels_given:
             raise ValueError("With queries, labels and query_labels go together; pass both.")
         return None
-    ours, theirs = items.labels[items.kept], askers.labels[askers.kept]
+    ours, theirs = items.labels[items.kept], query_side.labels[query_side.kept]
     for numbers, words in ((ours, theirs), (theirs, ours)):
         # Of two files with the classes 1, 2 and "other", one may hold only the numbers.
         if numbers.dtype.kind == "i" and words.dtype == object and isinstance(words[0], str):
@@ -206,8 +215,11 @@ def _source_code(role: str, source: Any) -> list[str]:
     lines = [f"# `{role}` is the matrix that was audited."]
     # The rest of the code picks rows by number.
     if sparse.issparse(source):
-        return lines + [f"{role} = {role}.tocsr()"] * (source.format != "csr")
-    return lines + [f"{role} = np.asarray({role})"] * (not isinstance(source, np.ndarray))
+        if source.format != "csr":
+            lines.append(f"{role} = {role}.tocsr()")
+    elif not isinstance(source, np.ndarray):
+        lines.append(f"{role} = np.asarray({role})")
+    return lines
 
 
 def _read_ids(path: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hubkit._core import PathLike, atomic_write
+from hubkit._core import PathLike, atomic_write, csv_text
 from hubkit._displayable import Displayable
 
 
@@ -116,8 +116,6 @@ class Audit(Displayable):
             if suffix == ".npy":
                 np.save(stream, self.offsets[chosen].to_numpy())
             else:
-                from hubkit._core import csv_text
-
                 table = pd.DataFrame({"id": self.items["id"], "offset": self.offsets[chosen]})
                 stream.write(csv_text(table.reset_index(names="row")).encode())
 

@@ -11,10 +11,10 @@ from hubkit._core import Integers
 from hubkit.hubness import RandomLists, count_measures
 from hubkit.retrieval._relevance import Relevance
 
-# Of calling random lists hubness, once through the threshold for hubs and once through overlap.
+# The chance of finding hubness in random lists, for each of two tests: hub counts and overlap.
 FALSE_ALARM_RATE = 0.001
 _GRADES = (("severe", 4.0), ("moderate", 2.0), ("mild", 1.25))
-_SHOWN_AS = {
+_AUDIT_NAMES = {
     "skewness": "skewness",
     "robin_hood": "robin_hood",
     "gini": "gini",
@@ -47,14 +47,14 @@ def assess(
     threshold = random_lists.hub_threshold(FALSE_ALARM_RATE)
     counts = np.bincount(indices.ravel(), minlength=n_items)
     is_hub = counts >= threshold
-    measures["hub_share"], chance["hub_share"] = share_held(counts, is_hub), float(is_hub.mean())
+    measures["hub_share"], chance["hub_share"] = hub_share(counts, is_hub), float(is_hub.mean())
     wrong = None
     if relevance is not None:
         rows = np.arange(n_lists)
         wrong = relevance.wrong_counts(indices, rows, n_items)
         measures |= relevance.scores(indices, rows).mean().to_dict()
         chance |= relevance.chance(rows, n_neighbors, n_items - same_points)
-        measures["hub_share_of_wrong"] = share_held(wrong, is_hub)
+        measures["hub_share_of_wrong"] = hub_share(wrong, is_hub)
         chance["hub_share_of_wrong"] = chance["hub_share"]
     by_chance = math.comb(n_lists, 2) * _chance_overlap(n_neighbors, n_items, same_points)
     severity = _grade(counts, by_chance) or ("mild" if is_hub.any() else "none")
@@ -74,17 +74,17 @@ def overlaps(indices: Integers, n_items: int, same_points: bool) -> NDArray[np.f
 def list_measures(indices: Integers, n_items: int, same_points: bool) -> dict[str, float]:
     """The audit's measures of hubness."""
     measures = count_measures(np.bincount(indices.ravel(), minlength=n_items))
-    return _shown(float(overlaps(indices, n_items, same_points).mean()), measures)
+    return _renamed(float(overlaps(indices, n_items, same_points).mean()), measures)
 
 
 def chance_measures(lists: RandomLists) -> dict[str, float]:
     """The chance value of each of `list_measures`."""
-    return _shown(1.0, lists.measures())
+    return _renamed(1.0, lists.measures())
 
 
-def share_held(counts: Integers, holders: NDArray[np.bool_]) -> float:
-    """The holders' share of the counts; 0 when there are none to share."""
-    return float(counts[holders].sum() / max(counts.sum(), 1))
+def hub_share(counts: Integers, is_hub: NDArray[np.bool_]) -> float:
+    """The hubs' share of the counts; 0 when there are none to share."""
+    return float(counts[is_hub].sum() / max(counts.sum(), 1))
 
 
 def _grade(counts: Integers, shared_by_chance: float) -> str | None:
@@ -101,5 +101,5 @@ def _chance_overlap(n_neighbors: int, n_items: int, same_points: bool) -> float:
     return (n_items - 2 * same_points) * (n_neighbors / (n_items - same_points)) ** 2
 
 
-def _shown(overlap: float, measures: dict[str, float]) -> dict[str, float]:
-    return {"overlap": overlap} | {shown: measures[name] for name, shown in _SHOWN_AS.items()}
+def _renamed(overlap: float, measures: dict[str, float]) -> dict[str, float]:
+    return {"overlap": overlap} | {shown: measures[name] for name, shown in _AUDIT_NAMES.items()}

@@ -11,9 +11,9 @@ from scipy import special
 from hubkit._core import Integers
 from hubkit.hubness import RandomLists
 from hubkit.retrieval._relevance import Relevance
-from hubkit.retrieval._severity import chance_measures, list_measures, overlaps, share_held
+from hubkit.retrieval._severity import chance_measures, hub_share, list_measures, overlaps
 
-LEAST_PER_PART = 10
+MIN_PER_PART = 10
 _HUBNESS_COLUMNS = ("skewness", "never_retrieved")
 
 
@@ -92,7 +92,7 @@ class Trials:
                 row[column] = float(scores[column].mean())
                 row |= Change.of(gains[column].to_numpy()).columns(column)
             wrong = self._relevance.wrong_counts(lists, final, self._n_items)
-            row["hub_share_of_wrong"] = share_held(wrong, self._is_hub)
+            row["hub_share_of_wrong"] = hub_share(wrong, self._is_hub)
             change = Change.of(gains.to_numpy().mean(axis=1))
         self._rows.append({"reduction": name, "choice_score": float(choice_score), **row})
         self.changes[name] = change
@@ -120,10 +120,10 @@ class Trials:
 def obstacle_to_trials(parts: Parts, n_items: int) -> str | None:
     """Say why no reduction can be tried, if so."""
     n_queries = len(parts.bank) + len(parts.choice) + len(parts.final)
-    if min(n_queries, n_items) >= 3 * LEAST_PER_PART:
+    if min(n_queries, n_items) >= 3 * MIN_PER_PART:
         return None
     return (
-        f"Trying reductions takes at least {3 * LEAST_PER_PART} distinct items and queries, but "
+        f"Trying reductions takes at least {3 * MIN_PER_PART} distinct items and queries, but "
         f"there are {n_items} and {n_queries}; none was tried."
     )
 
@@ -133,9 +133,9 @@ def obstacle_to_judging(parts: Parts, relevance: Relevance | None) -> str | None
     if relevance is None:
         return None
     choice, final = len(relevance.judged(parts.choice)), len(relevance.judged(parts.final))
-    if min(choice, final) >= LEAST_PER_PART:
+    if min(choice, final) >= MIN_PER_PART:
         return None
     return (
         f"Only {choice} choice and {final} final queries have a right item, and ranking by "
-        f"{relevance.source} takes {LEAST_PER_PART} of each; give {relevance.source} for more."
+        f"{relevance.source} takes {MIN_PER_PART} of each; give {relevance.source} for more."
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import PathLike
+from hubkit._core import Integers, PathLike
 from hubkit.datasets import clean, load_npy
+from hubkit.neighbors import RowsLike
+
+TruthLike = RowsLike | Iterable[tuple[object, ...]] | Mapping[Any, object] | PathLike
 
 _QRELS_LINE = re.compile(r"\S+\s+(Q0|[\d.]+)\s+\S*[^\s,]\s+-?[\d.]+")
 _QUERY_HEADING = re.compile(r"(query|question|topic|q)s?[\W_]?(id|no|row|idx|index|name)?", re.I)
 _GRADE_HEADING = re.compile(r"rel(evance|evant)?|score|grade|label", re.I)
 # A frame's saved index, and the unused second column of qrels.
-_SPARE_HEADING = re.compile(r"|unnamed: \d+|iter(ation)?|q0", re.I)
+_UNUSED_HEADING = re.compile(r"|unnamed: \d+|iter(ation)?|q0", re.I)
 
 
 class RowNames:
@@ -38,7 +41,7 @@ class RowNames:
     def __contains__(self, name: str) -> bool:
         return name in self._rows
 
-    def row(self, name: Any) -> int:
+    def row(self, name: object) -> int:
         text = _text(name)
         if text not in self._rows and "." in text and _is_number(text) and float(text) % 1 == 0:
             text = _text(float(text))  # as in 1.0e+00, which is how NumPy saves a row number
@@ -57,7 +60,7 @@ class RowNames:
         return self._rows[text]
 
 
-def truth_pairs(truth: Any, queries: RowNames, items: RowNames) -> NDArray[np.int64]:
+def truth_pairs(truth: Any, queries: RowNames, items: RowNames) -> Integers:
     """Return the relevant (query row, item row) pairs, one a row."""
     if isinstance(truth, str | os.PathLike) and Path(truth).suffix.lower() == ".npy":
         truth = load_npy(Path(truth).expanduser())
@@ -105,11 +108,11 @@ def _in_order(table: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
         is_query = _QUERY_HEADING.fullmatch(headings[column])
         return 0 if is_query else 2 if _GRADE_HEADING.fullmatch(headings[column]) else 1
 
-    columns = [at for at, heading in enumerate(headings) if not _SPARE_HEADING.fullmatch(heading)]
+    columns = [at for at, heading in enumerate(headings) if not _UNUSED_HEADING.fullmatch(heading)]
     return table.iloc[:, sorted(columns, key=place)] if len(columns) > 1 else table
 
 
-def _text(name: Any) -> str:
+def _text(name: object) -> str:
     is_whole = isinstance(name, float | np.floating) and float(name).is_integer()
     return clean(str(int(name) if is_whole else name))
 

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 
 import hubkit as hk
 from hubkit.hubness._chance import RandomLists
-from hubkit.hubness._labels import encode_labels
+from hubkit.hubness._counts import encode_labels
 from hubkit.hubness._measures import count_measures
 from tests.hubness import naive
 

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hubkit as hk
-from hubkit.hubness._entropy import neighbor_entropy, reverse_entropy
-from hubkit.hubness._occurrences import class_occurrences
+from hubkit.hubness._counts import class_occurrences
+from hubkit.hubness._measures import neighbor_entropy, reverse_entropy
 from tests.hubness import naive
 
 

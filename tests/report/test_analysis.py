@@ -83,7 +83,7 @@ def test_json_leaves_out_no_single_value_of_a_result(awkward_results, kind):
     result = awkward_results[kind]
     single = {key for key, value in vars(result).items() if np.isscalar(value) or value is None}
 
-    assert single - {"_doubts"} <= set(json.loads(result.render("json")))
+    assert single - {"_votes"} <= set(json.loads(result.render("json")))
 
 
 def test_a_wrong_option_is_answered_with_the_documented_ones(small):

@@ -25,19 +25,19 @@ def matrix_record(counts: pd.DataFrame | None) -> dict[str, Any] | None:
     }
 
 
-def json_text(record: Any) -> str:
-    return json.dumps(_plain(record), indent=2, allow_nan=False) + "\n"
+def json_text(record: object) -> str:
+    return json.dumps(_json_value(record), indent=2, allow_nan=False) + "\n"
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: object) -> object:
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
     elif isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_json_value(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, str | int):

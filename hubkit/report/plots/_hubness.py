@@ -1,9 +1,11 @@
 """Plots of analyses and audits."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -26,13 +28,16 @@ from hubkit.report.plots._axes import (
 )
 from hubkit.retrieval import Audit
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 Analyses = Analysis | Iterable[Analysis] | Mapping[Any, Analysis]
 
 _MOST_BARS = 60
 _MOST_NAMED_CLASSES = 40
 
 
-def occurrence_distribution(result: Analysis | Audit, ax: Any = None) -> Any:
+def occurrence_distribution(result: Analysis | Audit, ax: Axes | None = None) -> Axes:
     """Plot how many items have each N_k, beside the binomial counts of random lists.
 
     Parameters
@@ -68,7 +73,7 @@ def occurrence_distribution(result: Analysis | Audit, ax: Any = None) -> Any:
     return ax
 
 
-def good_against_bad(analysis: Analysis, ax: Any = None) -> Any:
+def good_against_bad(analysis: Analysis, ax: Axes | None = None) -> Axes:
     """Plot each point's bad occurrences against its good ones. Bad hubs are at the upper left.
 
     Parameters
@@ -104,7 +109,7 @@ def good_against_bad(analysis: Analysis, ax: Any = None) -> Any:
     return ax
 
 
-def class_to_class(analysis: Analysis, ax: Any = None, *, weighted: bool = False) -> Any:
+def class_to_class(analysis: Analysis, ax: Axes | None = None, *, weighted: bool = False) -> Axes:
     """Draw a heat map of the share of each class's neighbours that come from each class.
 
     Parameters
@@ -135,13 +140,13 @@ def class_to_class(analysis: Analysis, ax: Any = None, *, weighted: bool = False
     labels = shortened(counts.index[places], 14)
     style = AS_TEXT | {"fontsize": min(9.0, 170 / len(labels))}
     is_crowded = len(labels) * max(map(len, labels)) > 30
-    ax.set_xticks(places, labels, rotation=90 * is_crowded, **style)
+    ax.set_xticks(places, labels, rotation=90 if is_crowded else 0, **style)
     ax.set_yticks(places, labels, **style)
     ax.set(xlabel="class of the query", ylabel="class of the neighbour")
     return ax
 
 
-def skewness_against_k(analyses: Analyses, ax: Any = None) -> Any:
+def skewness_against_k(analyses: Analyses, ax: Axes | None = None) -> Axes:
     """Plot the skewness of N_k against k, a line for each data set.
 
     With a single data set, that of WN_k and the chance value are drawn too.
@@ -175,7 +180,7 @@ def skewness_against_k(analyses: Analyses, ax: Any = None) -> Any:
     return ax
 
 
-def weighted_skewness(analyses: Analyses, ax: Any = None) -> Any:
+def weighted_skewness(analyses: Analyses, ax: Axes | None = None) -> Axes:
     """Plot the skewness of N_k against that of the distance-weighted WN_k, for each analysis.
 
     Parameters
@@ -197,8 +202,8 @@ def weighted_skewness(analyses: Analyses, ax: Any = None) -> Any:
         ax.barh(places + shift, table[column], 0.4, color=color)
         for column, shift, color in (("plain", -0.2, BLUE), ("weighted", 0.2, GREEN))
     ]
-    at_k = table["k"].nunique() > 1
-    name_rows(ax, [str(row.name) + f", k = {row.k}" * at_k for row in table.itertuples()])
+    has_several_k = table["k"].nunique() > 1
+    name_rows(ax, [f"{r.name}, k = {r.k}" if has_several_k else r.name for r in table.itertuples()])
     ax.set_xlabel("skewness")
     ax.axvline(0, color="black", linewidth=0.8)
     legend(ax, bars, ["N_k", "WN_k"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
@@ -227,7 +232,7 @@ def _skewness_table(analyses: Analyses, *, use_keys: bool) -> pd.DataFrame:
     )
 
 
-def draw_trials(trials: pd.DataFrame, figure: str, label: str, ax: Any) -> Any:
+def draw_trials(trials: pd.DataFrame, figure: str, label: str, ax: Axes) -> Axes:
     """Each reduction's change in one figure of an audit, with its interval."""
     tried = trials[trials["reduction"] != "none"]
     places = np.arange(len(tried))

@@ -1,8 +1,10 @@
 """Plots of a comparison."""
 
+from __future__ import annotations
+
 import itertools
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -26,17 +28,20 @@ from hubkit.report.plots._axes import (
 )
 from hubkit.report.views._statistics import Scale
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MARK_COLORS = {"+": GREEN, "-": ORANGE, "": GREY}
 
 
 def accuracy_against_k(
     comparison: Comparison,
-    ax: Any = None,
+    ax: Axes | None = None,
     *,
     dataset: str | None = None,
     score: str | None = None,
     alpha: float = 0.05,
-) -> Any:
+) -> Axes:
     """Plot each method's mean score against k, with its corrected confidence interval.
 
     Parameters
@@ -64,7 +69,7 @@ def accuracy_against_k(
     return draw_against_k(summary[summary["dataset"] == dataset], scale, axes(ax))
 
 
-def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Any) -> Any:
+def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
     """A weighted form is dashed, in the colour of its plain form."""
     plain = runs.dropna(subset="plain").groupby("method")["plain"].first().to_dict()
     methods = list(dict.fromkeys(runs["method"]))
@@ -98,7 +103,7 @@ def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Any) -> Any:
     return ax
 
 
-def draw_intervals(runs: pd.DataFrame, scale: Scale, ax: Any) -> Any:
+def draw_intervals(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
     """One data set's means and intervals, a method to a line."""
     for place, run in enumerate(runs.itertuples()):
         is_baseline = run.method == run.baseline
@@ -116,7 +121,7 @@ def draw_intervals(runs: pd.DataFrame, scale: Scale, ax: Any) -> Any:
     return ax
 
 
-def critical_difference(result: Comparison | Ranking, ax: Any = None) -> Any:
+def critical_difference(result: Comparison | Ranking, ax: Axes | None = None) -> Axes:
     """Draw Demšar's diagram of mean ranks over several data sets, the best on the left.
 
     A bar joins methods whose ranks lie within Nemenyi's critical difference (CD) of each other.
@@ -134,7 +139,7 @@ def critical_difference(result: Comparison | Ranking, ax: Any = None) -> Any:
     """
     check_result(result, (Comparison, Ranking), "hk.compare or its ranking()")
     ranking = result.ranking() if isinstance(result, Comparison) else result
-    ranks, reach, ax = ranking.mean_ranks, ranking.critical_difference, axes(ax)
+    ranks, difference, ax = ranking.mean_ranks, ranking.critical_difference, axes(ax)
     n_methods, n_left = len(ranks), math.ceil(len(ranks) / 2)
     thin = {"color": "black", "linewidth": 0.8}
     ax.plot([1, n_methods], [0, 0], **thin)
@@ -142,11 +147,11 @@ def critical_difference(result: Comparison | Ranking, ax: Any = None) -> Any:
         ax.plot([rank, rank], [0, -0.2], **thin)
         ax.text(rank, -0.3, str(rank), ha="center", va="bottom")
     # With few data sets the critical difference is longer than the axis.
-    ax.plot([1, min(1 + reach, n_methods)], [-1.5, -1.5], color=BLUE, linewidth=2)
-    is_cut = reach > n_methods - 1
-    ax.text(1, -1.7, f"CD = {reach:.2f}" + ", longer than the axis" * is_cut, va="bottom")
+    ax.plot([1, min(1 + difference, n_methods)], [-1.5, -1.5], color=BLUE, linewidth=2)
+    remark = ", longer than the axis" if difference > n_methods - 1 else ""
+    ax.text(1, -1.7, f"CD = {difference:.2f}{remark}", va="bottom")
 
-    groups = _close_groups(ranks.tolist(), reach)
+    groups = _close_groups(ranks.tolist(), difference)
     for place, (low, high) in enumerate(groups):
         depth = 0.4 + 0.35 * place
         ax.plot(
@@ -166,11 +171,11 @@ def critical_difference(result: Comparison | Ranking, ax: Any = None) -> Any:
     return ax
 
 
-def _close_groups(ranks: list[float], reach: float) -> list[tuple[float, float]]:
-    """The ends of each longest run of sorted ranks that lie within `reach` of each other."""
+def _close_groups(ranks: list[float], difference: float) -> list[tuple[float, float]]:
+    """The ends of each longest run of sorted ranks that lie within `difference` of each other."""
     groups, covered = [], 0
     for first, low in enumerate(ranks):
-        last = max(place for place, rank in enumerate(ranks) if rank - low < reach)
+        last = max(place for place, rank in enumerate(ranks) if rank - low < difference)
         if last > max(first, covered):
             groups.append((low, ranks[last]))
             covered = last

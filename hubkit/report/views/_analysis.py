@@ -153,7 +153,8 @@ class AnalysisView:
     def _call(self) -> Passage:
         result = self._result
         keywords = [f"n_neighbors={result.n_neighbors}"]
-        keywords += ["queries=queries"] * (result.n_queries is not None)
+        if result.n_queries is not None:
+            keywords.append("queries=queries")
         keywords += [
             f"{key}={source_of(getattr(result, key))}"
             for key in ("metric", "reduction")

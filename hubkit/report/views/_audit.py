@@ -41,8 +41,9 @@ class AuditView:
         result = self._result
         has_queries = result.n_queries is not None
         keywords = f"n_neighbors={result.n_neighbors}, metric={source_of(result.metric)}"
-        call = f"audit = hk.audit(items, {'queries, ' * has_queries}{keywords})"
+        call = f"audit = hk.audit(items, {'queries, ' if has_queries else ''}{keywords})"
         passage = "With the same vectors, and any truth, labels or backend as before:"
+        advice = [f"Advice: {result.advice}"] if medium == "page" else []
         return Document(
             title=f"Hubness audit of {result.name or 'the items'}",
             setting=sentence(
@@ -54,7 +55,7 @@ class AuditView:
                     counted(result.n_queries or 0, "query") if has_queries else "each as a query",
                 ]
             ),
-            findings=result.findings + [f"Advice: {result.advice}"] * (medium == "page"),
+            findings=result.findings + advice,
             tables=list(self._tables()),
             notes=result.notes,
             figures=list(self._figures()),
@@ -149,7 +150,7 @@ class AuditView:
 
 
 def _shown(head: pd.DataFrame, whole: pd.DataFrame) -> str:
-    return f" These are the first {len(head)} of {len(whole):,}." * (len(head) < len(whole))
+    return f" These are the first {len(head)} of {len(whole):,}." if len(head) < len(whole) else ""
 
 
 def _change(trial: dict[str, Any], name: str) -> tuple[Number, Number]:

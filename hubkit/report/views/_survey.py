@@ -97,10 +97,10 @@ class SurveyView:
         shown = self._deepest if self._suspects else self._all
         return pd.concat([self._view(each, suspects=self._suspects).frame() for each in shown])
 
-    def record(self) -> Any:
+    def record(self) -> dict[str, Any] | list[dict[str, Any]]:
         """One analysis's record, or a list of them."""
         records = [
-            self._view(each, suspects=self._suspects * (each in self._deepest)).record()
+            self._view(each, suspects=self._suspects if each in self._deepest else 0).record()
             for each in self._all
         ]
         return records if len(records) > 1 else records[0]
@@ -137,14 +137,17 @@ class SurveyView:
         for each in self._all:
             cells = [_beside_chance(each, name) for name in names]
             cells.append(measure_cell("tied_share", each.measures.get("tied_share")))
-            cells += [Number(recall_text(each.recall))] * shows_recall
+            if shows_recall:
+                cells.append(Number(recall_text(each.recall)))
             rows.append([str(each.name), Number(str(each.n_neighbors)), *cells])
         header = ["data set", "k", *map(_HEADINGS.__getitem__, names), "tied"]
+        if shows_recall:
+            header.append("recall")
         note = (
             "In brackets, the value if every list were random. Bad neighbours are of another "
             "class; tied lists are cut inside a tie."
         )
-        return Table("Measures", header + ["recall"] * shows_recall, rows, note, n_keys=2)
+        return Table("Measures", header, rows, note, n_keys=2)
 
     def _figures(self) -> Iterator[Figure]:
         if len(self._all) > len(self._deepest):
