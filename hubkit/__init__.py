@@ -8,6 +8,7 @@ from types import ModuleType
 
 from hubkit._core import VERSION as __version__
 from hubkit._core import HubkitWarning
+from hubkit._core import new_object as _new_object  # noqa: F401 (pickles call it)
 from hubkit.analysis import Analysis, analyze
 from hubkit.datasets import Dataset, load
 from hubkit.evaluation import (
