@@ -8,7 +8,6 @@ from hubkit.analysis import DEFAULT_NEIGHBORS, survey
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
-from hubkit.cli._reading import SOURCE_HELP, add_reading, load_all, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.datasets import load_with_queries
@@ -17,7 +16,7 @@ from hubkit.datasets import load_with_queries
 def register(commands: Any) -> None:
     summary = "measure hubness, with each figure beside its chance value"
     parser = add_command(commands, "analyze", run, "SOURCE...", summary)
-    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=_flags.SOURCE_HELP)
     group = parser.add_argument_group("lists")
     _flags.add_k(
         group,
@@ -32,12 +31,12 @@ def register(commands: Any) -> None:
     _flags.add_preparation(group, "the items")
     _flags.add_seed(group, "the check of what ties do")
     _flags.add_search(parser)
-    add_reading(parser, needs_label=False)
+    _flags.add_reading(parser, needs_label=False)
     group = _flags.add_output(parser)
     _flags.add_hub_count(group)
     group.add_argument(
         "--suspects",
-        type=argument(_values.count),
+        type=argument(_values.whole_number),
         nargs="?",
         const=10,
         default=0,
@@ -77,11 +76,15 @@ def _load(args: Namespace) -> tuple[Any, Any]:
     if args.queries is None:
         if args.query_labels or args.query_groups:
             raise ValueError("--query-labels and --query-groups need --queries.")
-        return load_all(args, require_label=False), None
+        return _flags.load_all(args, require_label=False), None
     if len(args.sources) > 1:
         raise ValueError(f"--queries goes with one file of items, not {len(args.sources)}.")
     items, queries = load_with_queries(
-        args.sources[0], args.queries, args.query_labels, args.query_groups, **load_options(args)
+        args.sources[0],
+        args.queries,
+        args.query_labels,
+        args.query_groups,
+        **_flags.load_options(args),
     )
     say(args.with_flags(items.notes))
     return [items], queries

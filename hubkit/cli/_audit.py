@@ -8,7 +8,6 @@ from hubkit._core import write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
-from hubkit.cli._reading import add_reading, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.report import with_rows
@@ -37,7 +36,9 @@ def register(commands: Any) -> None:
     )
     add("--query-labels", metavar="FILE", help="the queries' labels; as --labels")
     group = parser.add_argument_group("trials")
-    _flags.add_k(group, _values.count, "the length of a result list (default: 10)", default=10)
+    _flags.add_k(
+        group, _values.whole_number, "the length of a result list (default: 10)", default=10
+    )
     group.add_argument(
         *("--reductions", "--reduction"),
         type=_values.names,
@@ -47,7 +48,7 @@ def register(commands: Any) -> None:
     )
     group.add_argument(
         "--n-candidates",
-        type=argument(_values.count),
+        type=argument(_values.whole_number),
         default=100,
         metavar="N",
         help="how many nearest items a reduction re-ranks (default: 100)",
@@ -61,7 +62,7 @@ def register(commands: Any) -> None:
     )
     _flags.add_seed(group, "the division of the queries")
     _flags.add_search(parser, metric="cosine", precomputed=False)
-    add_reading(parser, needs_label=False, about_rows=False)
+    _flags.add_reading(parser, needs_label=False, about_rows=False)
     group = _flags.add_output(parser)
     _flags.add_hub_count(group)
     add = group.add_argument
@@ -97,7 +98,7 @@ def run(args: Namespace) -> None:
 def _read(args: Namespace, role: str) -> VectorFile | None:
     if getattr(args, role) is None:
         return None
-    file = VectorFile.read(role, getattr(args, role), **load_options(args))
+    file = VectorFile.read(role, getattr(args, role), **_flags.load_options(args))
     say(args.with_flags(file.data.notes))
     return file
 

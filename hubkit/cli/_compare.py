@@ -8,9 +8,7 @@ from typing import Any
 from hubkit._core import listed, warn, write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._parser import add_command
-from hubkit.cli._reading import SOURCE_HELP, add_reading, load_all
-from hubkit.cli._report import add_presentation
-from hubkit.cli._saved import save_run
+from hubkit.cli._report import add_presentation, save_run
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.evaluation import DEFAULT_METHODS, SCORES, check_scoring, compare, default_methods
@@ -23,11 +21,13 @@ _PASSED_ON = ("n_neighbors", "reduction", "label_noise", "noise_on", "random_sta
 def register(commands: Any) -> None:
     summary = "cross-validate classifiers on the same folds, and test their differences"
     parser = add_command(commands, "compare", run, "SOURCE...", summary)
-    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=_flags.SOURCE_HELP)
     _add_methods(parser.add_argument_group("methods"))
     _add_folds(parser.add_argument_group("folds"))
     _flags.add_search(parser)
-    add_reading(parser).add_argument("--test", metavar="FILE", help="test rows, for a single split")
+    _flags.add_reading(parser).add_argument(
+        "--test", metavar="FILE", help="test rows, for a single split"
+    )
     group = add_presentation(parser)
     group.add_argument("--output", metavar="FILE", help="save the run as JSON, for hubkit report")
     group.add_argument(
@@ -55,7 +55,7 @@ def _add_methods(group: Any) -> None:
 
 
 def _add_folds(group: Any) -> None:
-    whole = {"type": argument(_values.count), "metavar": "N"}
+    whole = {"type": argument(_values.whole_number), "metavar": "N"}
     group.add_argument(
         "--folds",
         "--n-splits",
@@ -112,7 +112,7 @@ def run(args: Namespace) -> None:
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(search | {"reduction": args.reduction})[0]
         Options(**options).check(methods, args.scoring, ks)
-        datasets = load_all(args, test=args.test)
+        datasets = _flags.load_all(args, test=args.test)
         if shape and cv is not None:
             warn("--folds and --repeats are not used with --cv.")
         elif shape and (split := [data.name for data in datasets if data.splits]):

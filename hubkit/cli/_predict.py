@@ -8,7 +8,6 @@ from hubkit._core import counted, label
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
-from hubkit.cli._reading import add_reading, load_options
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
@@ -30,10 +29,10 @@ def register(commands: Any) -> None:
         metavar="NAME[:KEY=VALUE,...]",
         help=f"one of {', '.join(METHODS)} (default: hiknn)",
     )
-    _flags.add_k(group, _values.count, "neighbours (default: the method's own)")
+    _flags.add_k(group, _values.whole_number, "neighbours (default: the method's own)")
     _flags.add_preparation(group, "TRAIN")
     _flags.add_search(parser)
-    add_reading(parser)
+    _flags.add_reading(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--output", metavar="FILE", help="write here, not to standard output")
     _flags.add_progress(group)
@@ -46,7 +45,7 @@ def run(args: Namespace) -> None:
     with _flags.search(args) as search:
         model = classifier(name, **given | parameters, **search)
         model._check_parameters()
-        data, chunks = load_for_prediction(args.train, args.test, **load_options(args))
+        data, chunks = load_for_prediction(args.train, args.test, **_flags.load_options(args))
         say(args.with_flags(data.notes))
         outcome = predict_rows(
             data,

@@ -1,16 +1,17 @@
-"""`hubkit report`, which shows a saved comparison again."""
+"""`hubkit report`, which shows a saved comparison again, and the file that it reads."""
 
+import json
 import shlex
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from hubkit._core import warn, write_csv
+from hubkit._core import PathLike, atomic_write, warn, write_csv
 from hubkit.cli import _flags
 from hubkit.cli._parser import add_command
-from hubkit.cli._saved import load_run
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.evaluation import CORRECTIONS
+from hubkit.evaluation import CORRECTIONS, Comparison
 from hubkit.report import OPTION_NAMES, ComparisonView
 
 
@@ -73,3 +74,20 @@ def _as_flag(option: tuple[str, Any]) -> str:
     if isinstance(value, bool):
         return f"--{name}" if value else f"--no-{name}"
     return shlex.join([f"--{name}", str(value)])
+
+
+def save_run(result: Comparison, command: str, options: dict[str, Any], path: PathLike) -> None:
+    """Write what `Comparison.save` does, and one more key, which `Comparison.load` ignores."""
+    document = json.loads(result.to_json())
+    document["invocation"] = {"command": command, "report": options}
+    with atomic_write(path) as stream:
+        stream.write(f"{json.dumps(document)}\n".encode())
+
+
+def load_run(path: PathLike) -> tuple[Comparison, str, dict[str, Any]]:
+    """Return the comparison, and the command and report options if it has any."""
+    result = Comparison.load(path)
+    match json.loads(Path(path).expanduser().read_bytes()).get("invocation"):
+        case {"command": str(command), "report": dict(options)}:
+            return result, command, options
+    return result, "", {}

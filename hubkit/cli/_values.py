@@ -37,7 +37,7 @@ def argument(convert: Callable[[str], Any]) -> Callable[[str], Any]:
     return converted
 
 
-def count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise ValueError(f"give a whole number, not {text!r}")
     return int(text)

@@ -3,10 +3,10 @@
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._load import load
 from hubkit.datasets._open import format_suffix
-from hubkit.datasets._queries import load_with_queries
 from hubkit.datasets._side_files import read_labels
-from hubkit.datasets._stream import load_for_prediction
-from hubkit.datasets.formats._arrays import as_column, load_npy
+from hubkit.datasets._stream import load_for_prediction, load_with_queries
+from hubkit.datasets.formats._arrays import as_column
+from hubkit.datasets.formats._numpy import load_npy
 from hubkit.datasets.text._cells import clean
 
 __all__ = [

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from hubkit._core import listed, warn
-from hubkit.datasets._table import Table, widen
-from hubkit.datasets.columns._plan import Plan
+from hubkit.datasets._table import RawTable, widen
+from hubkit.datasets.columns._plan import ColumnPlan
 from hubkit.datasets.text._cells import has_fraction
 
 
-def align(test: Table, train: Table, plan: Plan) -> tuple[Table, Plan]:
+def align(test: RawTable, train: RawTable, plan: ColumnPlan) -> tuple[RawTable, ColumnPlan]:
     """Return the test rows in the training file's columns, and the plan without what they lack."""
     if train.is_open_ended or test.is_open_ended:
         return _align_indices(test, train, plan), plan
@@ -43,13 +43,13 @@ def align(test: Table, train: Table, plan: Plan) -> tuple[Table, Plan]:
     return aligned, plan
 
 
-def _keys(table: Table, fold: Any) -> list[tuple[str, int]]:
+def _keys(table: RawTable, fold: Any) -> list[tuple[str, int]]:
     """Names, numbered where they repeat."""
     counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
     return [(name, next(counters[name])) for name in map(fold, table.names or [])]
 
 
-def _by_name(test: Table, train: Table, plan: Plan) -> dict[int, int]:
+def _by_name(test: RawTable, train: RawTable, plan: ColumnPlan) -> dict[int, int]:
     for fold in (str, str.casefold):
         found = {key: at for at, key in enumerate(_keys(test, fold))}
         sources = {j: found[key] for j, key in enumerate(_keys(train, fold)) if key in found}
@@ -60,7 +60,7 @@ def _by_name(test: Table, train: Table, plan: Plan) -> dict[int, int]:
     return sources
 
 
-def _by_position(test: Table, train: Table, plan: Plan) -> dict[int, int]:
+def _by_position(test: RawTable, train: RawTable, plan: ColumnPlan) -> dict[int, int]:
     everything = range(train.width)
     layouts = [everything, [j for j in everything if j != plan.label], plan.features]
     # A file one column short may lack the ids and not the label. Its cells tell which.
@@ -75,7 +75,7 @@ def _by_position(test: Table, train: Table, plan: Plan) -> dict[int, int]:
     )
 
 
-def _lacks_ids(test: Table, train: Table, column: int) -> bool:
+def _lacks_ids(test: RawTable, train: RawTable, column: int) -> bool:
     """Whether the place of the ids holds fractions, or numbers where training has words."""
     if column >= test.width:
         return False
@@ -85,7 +85,7 @@ def _lacks_ids(test: Table, train: Table, column: int) -> bool:
     return bool(has_fraction(theirs).any() and not has_fraction(ours).any())
 
 
-def _align_indices(test: Table, train: Table, plan: Plan) -> Table:
+def _align_indices(test: RawTable, train: RawTable, plan: ColumnPlan) -> RawTable:
     if not (train.is_open_ended and test.is_open_ended):
         raise ValueError("only one of the two files is svmlight; save both in one format.")
     if plan.features[0] == 1 and np.any(test.numbers.indices == 0):

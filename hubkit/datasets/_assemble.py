@@ -11,16 +11,16 @@ from scipy import sparse
 
 from hubkit._core import counted, listed, printable, quoted, warn
 from hubkit.datasets._align import align
-from hubkit.datasets._dataset import Dataset, Split, describe
+from hubkit.datasets._dataset import Dataset, SplitRows, describe
 from hubkit.datasets._folds import merge_folds
 from hubkit.datasets._open import naming
-from hubkit.datasets._options import Options
+from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._side_files import read_side_file
-from hubkit.datasets._table import Table, stack_sparse, widen
+from hubkit.datasets._table import RawTable, stack_sparse, widen
 from hubkit.datasets.columns._encode import encode_features, feature_names
 from hubkit.datasets.columns._ids import shared_stems
 from hubkit.datasets.columns._label import named_like_labels
-from hubkit.datasets.columns._plan import Plan, add_categories, is_file_option, make_plan
+from hubkit.datasets.columns._plan import ColumnPlan, add_categories, is_file_option, make_plan
 from hubkit.datasets.columns._values import (
     SUMMARY_NAME,
     as_words,
@@ -37,8 +37,8 @@ from hubkit.datasets.columns._values import (
 
 
 def assemble(
-    files: list[tuple[str, Table]], name: str, options: Options, are_folds: bool = False
-) -> tuple[Dataset, Plan]:
+    files: list[tuple[str, RawTable]], name: str, options: LoadOptions, are_folds: bool = False
+) -> tuple[Dataset, ColumnPlan]:
     """`files` is one named table, or a training and a test table for each split."""
     source, first = files[0]
     with naming(source):
@@ -79,7 +79,7 @@ def assemble(
 
 
 def _check_rows(
-    table: Table, values: dict[str, NDArray[Any]], expected: Collection[str], is_training: bool
+    table: RawTable, values: dict[str, NDArray[Any]], expected: Collection[str], is_training: bool
 ) -> None:
     check_no_summary_row(table, values)
     for role, what in (("y", "label"), ("groups", "group")):
@@ -91,7 +91,7 @@ def _check_rows(
         check_no_stray_label(values["y"], table.place)
 
 
-def _stack(matrices: list[Any]) -> tuple[Any, list[Split]]:
+def _stack(matrices: list[Any]) -> tuple[Any, list[SplitRows]]:
     """Join alternating training and test rows."""
     if sparse.issparse(matrices[0]):
         X = stack_sparse(matrices)
@@ -101,7 +101,7 @@ def _stack(matrices: list[Any]) -> tuple[Any, list[Split]]:
     return X, list(zip(rows[::2], rows[1::2], strict=True))
 
 
-def _shared_plan(tables: list[Table], options: Options) -> Plan:
+def _shared_plan(tables: list[RawTable], options: LoadOptions) -> ColumnPlan:
     first = tables[0]
     if not all(table.is_open_ended for table in tables):
         return make_plan(first, options)
@@ -116,7 +116,7 @@ def _shared_plan(tables: list[Table], options: Options) -> Plan:
     return plan
 
 
-def row_values(table: Table, plan: Plan, options: Options) -> dict[str, NDArray[Any]]:
+def row_values(table: RawTable, plan: ColumnPlan, options: LoadOptions) -> dict[str, NDArray[Any]]:
     """The labels, ids and groups that a table has, as they were written."""
     values = dict(table.beside)
     if options.label is False or options.labels is not None:
@@ -135,7 +135,11 @@ def _concatenate(parts: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 def _attach(
-    data: Dataset, values: dict[str, NDArray[Any]], table: Table, plan: Plan, options: Options
+    data: Dataset,
+    values: dict[str, NDArray[Any]],
+    table: RawTable,
+    plan: ColumnPlan,
+    options: LoadOptions,
 ) -> list[str]:
     """Set the labels, ids and groups, from other files where asked. Return the notes."""
     notes = []
@@ -173,7 +177,7 @@ def _attach(
     return notes
 
 
-def _suggest_groups(data: Dataset, table: Table, plan: Plan) -> list[str]:
+def _suggest_groups(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[str]:
     if data.y is None or data.splits:
         return []
     for column in plan.aside:
@@ -190,7 +194,7 @@ def _suggest_groups(data: Dataset, table: Table, plan: Plan) -> list[str]:
 
 
 def _warn_of_doubts(
-    data: Dataset, table: Table, plan: Plan, options: Options, are_folds: bool
+    data: Dataset, table: RawTable, plan: ColumnPlan, options: LoadOptions, are_folds: bool
 ) -> None:
     last = (data.feature_names or [""])[-1]
     if options.transpose and SUMMARY_NAME.fullmatch(last):
@@ -208,7 +212,7 @@ def _warn_of_doubts(
                 )
 
 
-def _feature_notes(data: Dataset, table: Table, plan: Plan) -> list[str]:
+def _feature_notes(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[str]:
     notes = []
     if plan.categories:
         guessed = [j for j in plan.categories if j not in table.declared]

@@ -1,15 +1,14 @@
 """What every reader returns."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import counted
+from hubkit._core import Matrix, counted
 
-Split = tuple[NDArray[np.int64], NDArray[np.int64]]
+SplitRows = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 @dataclass(eq=False, repr=False)
@@ -36,14 +35,14 @@ class Dataset:
         One line that says what was read, and each guess made.
     """
 
-    X: Any
-    y: NDArray[Any] | None = None
+    X: Matrix
+    y: NDArray[np.generic] | None = None
     name: str = "data"
     _: KW_ONLY
     feature_names: list[str] | None = None
-    ids: NDArray[Any] | None = None
-    groups: NDArray[Any] | None = None
-    splits: list[Split] | None = None
+    ids: NDArray[np.generic] | None = None
+    groups: NDArray[np.generic] | None = None
+    splits: list[SplitRows] | None = None
     notes: str = ""
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.datasets._dataset import Split
+from hubkit.datasets._dataset import SplitRows
 from hubkit.datasets._open import plain_name
 
 _FOLD_FILE = re.compile(r"(.+)-([0-9]+)(tra|tst)\.dat", re.IGNORECASE)
@@ -42,8 +42,8 @@ def fold_files(path: Path) -> list[Path]:
 
 
 def merge_folds(
-    X: NDArray[Any], y: NDArray[Any] | None, splits: list[Split]
-) -> tuple[NDArray[np.int64], list[Split]]:
+    X: NDArray[Any], y: NDArray[Any] | None, splits: list[SplitRows]
+) -> tuple[NDArray[np.int64], list[SplitRows]]:
     """Every fold repeats the same rows. Return the rows to keep, and the splits in terms of them.
 
     Equal rows within one fold stay separate rows, and each fold keeps the order of its files.

@@ -5,17 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from hubkit._core import PathLike
 from hubkit.datasets._assemble import assemble
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._folds import fold_files, fold_set_name
 from hubkit.datasets._open import naming, plain_name
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import RawTable
+from hubkit.datasets.formats import read_table
 from hubkit.datasets.formats._frames import BUNDLED, read_bundled, read_openml
-from hubkit.datasets.formats._readers import read_table
 
 _NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|citation|changelog)(\W.*)?|index|makefile|thumbs\.db"
@@ -27,9 +27,9 @@ _NOT_DATA = re.compile(
 def load(
     source: PathLike,
     *,
-    label: str | int | None = None,
+    label: str | int | Literal[False] | None = None,
     require_label: bool = True,
-    ids: str | int | None = None,
+    ids: str | int | Literal[False] | None = None,
     groups: str | int | PathLike | None = None,
     drop: str | int | Sequence[str | int] | None = None,
     nominal: str | int | Sequence[str | int] | None = None,
@@ -42,7 +42,7 @@ def load(
     transpose: bool = False,
     labels: PathLike | None = None,
     test: PathLike | None = None,
-) -> Any:
+) -> Dataset | list[Dataset]:
     """Read a data set. Its `notes` say what was read, and each guess made.
 
     Wherever an option takes a column, give its name or its position from 1.
@@ -97,7 +97,7 @@ def load(
     ValueError
         If a file is faulty or ambiguous. For a folder, the message names every such file.
     """
-    options = Options(
+    options = LoadOptions(
         label=label,
         require_label=require_label,
         ids=ids,
@@ -123,6 +123,12 @@ def load(
         if test is not None:
             raise ValueError(f"{path} is a folder; pass test= with one training file only.")
         return _load_folder(path, options)
+    return load_file(source, options, test)
+
+
+def load_file(source: PathLike, options: LoadOptions, test: PathLike | None = None) -> Dataset:
+    """Read any source but a folder."""
+    path = Path(source).expanduser()
     if test is None and path.is_file() and (folds := fold_files(path)):
         files = [(file.name, read_table(file, options)) for file in folds]
         return assemble(files, str(fold_set_name(path)), options, are_folds=True)[0]
@@ -134,7 +140,7 @@ def load(
     return assemble(files, name, options)[0]
 
 
-def read_source(source: PathLike, options: Options) -> tuple[str, str, Table]:
+def read_source(source: PathLike, options: LoadOptions) -> tuple[str, str, RawTable]:
     """Return what messages call the source, the data set's name, and its cells."""
     path, text = Path(source).expanduser(), os.fspath(source)
     if not path.exists():
@@ -151,7 +157,7 @@ def read_source(source: PathLike, options: Options) -> tuple[str, str, Table]:
     return path.name, plain_name(path).stem, read_table(path, options)
 
 
-def _load_folder(folder: Path, options: Options) -> list[Dataset]:
+def _load_folder(folder: Path, options: LoadOptions) -> list[Dataset]:
     side_files = [f for f in (options.labels, options.groups) if isinstance(f, str | os.PathLike)]
     skipped = {Path(file).expanduser().resolve() for file in side_files}
     files = [file for file in folder.iterdir() if not _NOT_DATA.fullmatch(file.name)]
@@ -164,7 +170,7 @@ def _load_folder(folder: Path, options: Options) -> list[Dataset]:
             continue
         try:
             skipped.update(fold.resolve() for fold in fold_files(file))
-            loaded[file] = load(file, **vars(options))
+            loaded[file] = load_file(file, options)
         except (ValueError, OSError) as error:
             faults.append(str(error))
     faults = list(dict.fromkeys(faults))

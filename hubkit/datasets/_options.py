@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from hubkit._core import PathLike
 
@@ -22,7 +21,7 @@ _SEPARATOR_NAMES = {
 
 
 @dataclass
-class Options:
+class LoadOptions:
     """See `load` for each meaning."""
 
     label: Column | None = None
@@ -33,7 +32,7 @@ class Options:
     nominal: Column | Sequence[Column] | None = None
     sep: str | None = None
     decimal: str | None = None
-    header: Any = None
+    header: bool | None = None
     encoding: str | None = None
     sheet: Column | None = None
     features: str | None = None

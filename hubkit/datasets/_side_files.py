@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from hubkit._core import PathLike, counted, listed, quoted
 from hubkit.datasets._open import format_suffix, guess_encoding, naming, open_text
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import LABEL_NAMES, Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.columns._label import named_like_labels
 from hubkit.datasets.columns._values import check_present, column_values, settle_labels
-from hubkit.datasets.formats._arrays import as_column, load_npy
-from hubkit.datasets.formats._readers import check_is_file, read_table
+from hubkit.datasets.formats import check_is_file, read_table
+from hubkit.datasets.formats._arrays import as_column
+from hubkit.datasets.formats._numpy import load_npy
 from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, spell
 
 
@@ -65,24 +66,24 @@ def _read_list(path: Path, n_rows: int) -> NDArray[Any] | None:
     return np.array(["" if line in NO_VALUE else line for line in lines[has_header:]], object)
 
 
-def _read_pairs(path: Path, ids: NDArray[Any] | None) -> Table:
+def _read_pairs(path: Path, ids: NDArray[Any] | None) -> RawTable:
     """The ids settle whether the first row is a header, which its looks may not."""
-    table = read_table(path, Options())
+    table = read_table(path, LoadOptions())
     if table.line_word != "line" or table.declared:
         return table
     if not table.names and not table.strings(0)[0]:  # pandas' header of ",0"
-        return read_table(path, Options(header=True))
+        return read_table(path, LoadOptions(header=True))
     if ids is None:
         return table
     known = set(_as_text(ids))
     if table.names and table.names[0] in known:
-        return read_table(path, Options(header=False))
+        return read_table(path, LoadOptions(header=False))
     if (
         not table.names
         and table.n_rows == len(known) + 1
         and known.isdisjoint(table.strings(j)[0] for j in range(table.width))
     ):
-        return read_table(path, Options(header=True))
+        return read_table(path, LoadOptions(header=True))
     return table
 
 
@@ -91,7 +92,7 @@ def _as_text(ids: NDArray[Any]) -> list[str]:
 
 
 def _join(
-    table: Table, option: str, column: Any, ids: NDArray[Any] | None
+    table: RawTable, option: str, column: Any, ids: NDArray[Any] | None
 ) -> tuple[NDArray[Any], str]:
     columns = list(range(table.width))
     key = None

@@ -1,4 +1,4 @@
-"""Reading a test file of any size, some rows at a time."""
+"""Reading test rows or queries in the encoding of the training file, some rows at a time."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hubkit._core import PathLike, blocks, check_count
 from hubkit.datasets._align import align
 from hubkit.datasets._assemble import assemble, row_values
 from hubkit.datasets._dataset import Dataset
-from hubkit.datasets._load import read_source
+from hubkit.datasets._load import load_file, read_source
 from hubkit.datasets._open import naming, plain_name
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._side_files import read_labels
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._encode import encode_features
-from hubkit.datasets.columns._plan import Plan
+from hubkit.datasets.columns._plan import ColumnPlan
 from hubkit.datasets.columns._values import (
     check_no_summary_row,
     missing_rows,
@@ -24,7 +26,7 @@ from hubkit.datasets.columns._values import (
     settle_labels,
     warn_of_new_labels,
 )
-from hubkit.datasets.formats._readers import check_is_file, read_blocks, read_table
+from hubkit.datasets.formats import check_is_file, read_blocks, read_table
 
 _CHUNK_CELLS = 2**21
 
@@ -37,7 +39,7 @@ def load_for_prediction(
     The test file may lack the label column; a chunk has `y` only if all of its rows have a label.
     Text, Parquet and .npy files are read in bounded memory, and the other formats whole.
     """
-    options = Options(**load_options)
+    options = LoadOptions(**load_options)
     path = Path(test).expanduser()
     check_is_file(path)
     title, name, table = read_source(train, options)
@@ -50,7 +52,12 @@ def load_for_prediction(
 
 
 def _chunks(
-    path: Path, options: Options, train: Table, plan: Plan, data: Dataset, chunk_rows: int
+    path: Path,
+    options: LoadOptions,
+    train: RawTable,
+    plan: ColumnPlan,
+    data: Dataset,
+    chunk_rows: int,
 ) -> Iterator[Dataset]:
     n_rows = 0
     has_classes = data.y is not None and data.y.dtype.kind != "f"
@@ -75,3 +82,37 @@ def _chunks(
                 yield chunk
         if not n_rows:
             raise ValueError("there are no rows of data.")
+
+
+def load_with_queries(
+    source: PathLike,
+    queries: PathLike,
+    query_labels: PathLike | None,
+    query_groups: str | None,
+    **options: Any,
+) -> tuple[Dataset, Dataset]:
+    """Return the items and the queries. `options` are those of `load`, for both files."""
+    if (options.get("groups") is None) != (query_groups is None):
+        raise ValueError("With queries, give both groups= and query_groups=, or neither.")
+    items, reader = load_for_prediction(source, queries, require_label=False, **options)
+    chunks = list(reader)
+    stack = sparse.vstack if sparse.issparse(chunks[0].X) else np.vstack
+    query_rows = Dataset(stack([chunk.X for chunk in chunks]), name=chunks[0].name)
+    labels = [chunk.y for chunk in chunks if chunk.y is not None]
+    if len(labels) == len(chunks):
+        query_rows.y = np.concatenate(labels)
+    if query_labels is None and query_groups is None:
+        return items, query_rows
+    if query_labels is not None and items.y is None:
+        raise ValueError(
+            "Only the queries have labels; give the items theirs with label= or labels=."
+        )
+    # The queries can have ids where the items have none, and lack those that the items have.
+    own: dict[str, Any] = options | {"groups": query_groups, "label": False, "labels": None}
+    if options.get("ids") and chunks[0].ids is None:
+        own["ids"] = None
+    alone = load_file(queries, LoadOptions(**own))
+    query_rows.groups = alone.groups
+    if query_labels is not None:
+        query_rows.y = read_labels(query_labels, alone.ids, query_rows.X.shape[0], like=items.y)
+    return items, query_rows

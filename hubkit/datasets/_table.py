@@ -27,7 +27,7 @@ KEY_NAME = re.compile(r"(?i)gene|probe|entrez|feature|name|id\b|id_|index")
 
 
 @dataclass
-class Table:
+class RawTable:
     """Some or all of the rows of a file.
 
     `numbers` has every cell, with NaN for those that are not numbers. `text` has the columns with
@@ -132,7 +132,7 @@ class Table:
             wanted = [wanted]
         return [self.find(option, column) for column in wanted]
 
-    def take(self, rows: slice) -> "Table":
+    def take(self, rows: slice) -> "RawTable":
         lines = np.arange(rows.start, rows.stop) + 1 if self.lines is None else self.lines[rows]
         return replace(
             self,
@@ -163,7 +163,7 @@ class Table:
             text[is_word[:, at]] = clean_cells(cells[is_word[:, at], at])
 
 
-def concatenate(blocks: Iterable[Table]) -> Table:
+def concatenate(blocks: Iterable[RawTable]) -> RawTable:
     """Join the consecutive blocks of one file."""
     parts = [block for block in blocks if block.n_rows]
     if not parts:
@@ -198,7 +198,7 @@ def widen(matrix: Any, width: int) -> Any:
     return sparse.csr_matrix(parts, shape=(matrix.shape[0], width))
 
 
-def transposed(table: Table) -> Table:
+def transposed(table: RawTable) -> RawTable:
     """Turn a file with a row per feature: its header gives the ids, its first column the names."""
     if table.is_open_ended:
         raise ValueError("svmlight cannot be transposed.")
@@ -210,7 +210,7 @@ def transposed(table: Table) -> Table:
         raise ValueError("a file with declared attributes cannot be transposed.")
     keys = table.not_features or _key_columns(table)
     items = [j for j in range(table.width) if j not in keys]
-    result = Table(
+    result = RawTable(
         np.ascontiguousarray(table.numbers[:, items].T), notes=[*table.notes, "transposed"]
     )
     result.lines, result.line_word = np.array(items) + 1, "column"
@@ -230,12 +230,12 @@ def transposed(table: Table) -> Table:
     return result
 
 
-def _is_worded(table: Table, column: int) -> bool:
+def _is_worded(table: RawTable, column: int) -> bool:
     words = table.text.get(column, np.full(table.n_rows, None))[np.isnan(table.column(column))]
     return 2 * sum(word is not None and not is_missing(word) for word in words) > table.n_rows
 
 
-def _key_columns(table: Table) -> list[int]:
+def _key_columns(table: RawTable) -> list[int]:
     """The columns on the left that name or describe the features."""
     first = table.column(0)
     # Gene numbers, say: distinct whole numbers beside measurements, or under a name that says so.

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import check_fits_in_memory, listed, quoted, warn
-from hubkit.datasets._table import Table
-from hubkit.datasets.columns._plan import Plan, not_a_number
+from hubkit.datasets._table import RawTable
+from hubkit.datasets.columns._plan import ColumnPlan, not_a_number
 from hubkit.datasets.text._cells import as_category, is_missing, spell, to_number
 
 
-def feature_names(table: Table, plan: Plan) -> list[str] | None:
+def feature_names(table: RawTable, plan: ColumnPlan) -> list[str] | None:
     if table.names is None and not plan.categories:
         return None
     names = []
@@ -27,7 +27,7 @@ def feature_names(table: Table, plan: Plan) -> list[str] | None:
     return names
 
 
-def encode_features(table: Table, plan: Plan) -> Any:
+def encode_features(table: RawTable, plan: ColumnPlan) -> Any:
     """Return the features. A memory-mapped array stays one, if its columns are consecutive."""
     # Two declared categories are stored as 0 and 1 already.
     encoded = {
@@ -69,7 +69,7 @@ def _columns(numbers: Any, columns: Any) -> Any:
     return numbers if len(columns) == numbers.shape[1] else numbers[:, columns.start : columns.stop]
 
 
-def _check_numbers(table: Table, plan: Plan) -> None:
+def _check_numbers(table: RawTable, plan: ColumnPlan) -> None:
     """Refuse the first word or infinity among the numeric features."""
     if isinstance(table.numbers, np.memmap):  # the search checks it, a block at a time
         return
@@ -103,7 +103,7 @@ def _plain_spelling(value: str) -> str:
     return as_category(value) if np.isnan(number) else spell(number)
 
 
-def _nominal(table: Table, column: int, categories: list[str], is_sparse: bool) -> Any:
+def _nominal(table: RawTable, column: int, categories: list[str], is_sparse: bool) -> Any:
     """Encode so that two different values lie at Manhattan distance 1, and a missing one is NaN.
 
     A value that training did not have is equally far from all that it had.

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit.datasets._table import Table
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import has_fraction
 
 _THING = "sample|subject|patient|speaker|participant|person|user|record|case|row|instance|serial"
@@ -27,7 +27,7 @@ _SAYS_LITTLE = re.compile(
 _NUMBERED_PART = re.compile(r"[\W_]+[0-9]+(\.[A-Za-z]\w*)?$")
 
 
-def is_text_id(table: Table, column: int, values: list[str], is_first: bool) -> bool:
+def is_text_id(table: RawTable, column: int, values: list[str], is_first: bool) -> bool:
     name, n_values = table.name(column), len(values)
     is_coded = is_first and all(re.search("[A-Za-z].*[0-9]", value) for value in values)
     if n_values == table.n_rows > (1 if is_coded else 5) or n_values > max(20, table.n_rows / 2):
@@ -43,7 +43,7 @@ def is_id_name(name: str) -> bool:
     return bool(_SURELY_ID.fullmatch(name) or _PERHAPS_ID.fullmatch(name))
 
 
-def numeric_ids(table: Table, columns: list[int], first: int) -> tuple[list[int], list[int]]:
+def numeric_ids(table: RawTable, columns: list[int], first: int) -> tuple[list[int], list[int]]:
     """Return the columns of numbers that name or count the rows, and those that only might.
 
     `first` is the leftmost column in use.
@@ -76,7 +76,7 @@ def _never_repeats(values: NDArray[np.float64]) -> bool:
     return bool((np.diff(values) > 0).all() or n_rows**2 > 14 * np.ptp(values))
 
 
-def _is_numeric_id(table: Table, column: int, is_leading: bool) -> bool:
+def _is_numeric_id(table: RawTable, column: int, is_leading: bool) -> bool:
     values, name, n_rows = table.column(column), table.name(column), table.n_rows
     if has_fraction(values).any():
         return False

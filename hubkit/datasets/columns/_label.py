@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from hubkit._core import listed
-from hubkit.datasets._table import LABEL_NAMES, Table
+from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.columns._ids import is_id_name
 from hubkit.datasets.text._cells import NO_VALUE, has_fraction
 
 
-def choose_label(table: Table, taken: Collection[int], required: bool) -> tuple[int | None, str]:
+def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tuple[int | None, str]:
     """Return the label's column, if there is one, and a note on how it was found."""
     if table.is_matrix:
         return _label_of_matrix(table, taken)
@@ -47,12 +47,12 @@ def choose_label(table: Table, taken: Collection[int], required: bool) -> tuple[
     return None, f"if {table.title(likely[0])} is a label, pass label={table.argument(likely[0])}"
 
 
-def _choice(table: Table, label: int, named: list[int]) -> str:
+def _choice(table: RawTable, label: int, named: list[int]) -> str:
     rivals = [table.title(j) for j in named if j != label]
     return f"label is {table.title(label)}" + (f", not {listed(rivals)}" if rivals else "")
 
 
-def _follows_classes(table: Table, last: int, free: list[int]) -> bool:
+def _follows_classes(table: RawTable, last: int, free: list[int]) -> bool:
     """Whether the last column is a subject's id, which repeats as classes do, after the label."""
     name = table.name(last)
     if not is_id_name(name) or any(word in name.casefold() for word in (*LABEL_NAMES[:3], "categ")):
@@ -60,19 +60,19 @@ def _follows_classes(table: Table, last: int, free: list[int]) -> bool:
     return last - 1 in free and _is_classes(table, last - 1)
 
 
-def named_like_labels(table: Table, columns: list[int]) -> list[int]:
+def named_like_labels(table: RawTable, columns: list[int]) -> list[int]:
     names = {j: table.name(j).casefold() for j in columns}
     named = [j for j in columns if names[j] in LABEL_NAMES]
     return sorted(named, key=lambda j: (j not in table.declared, LABEL_NAMES.index(names[j]), -j))
 
 
-def is_empty(table: Table, column: int) -> bool:
+def is_empty(table: RawTable, column: int) -> bool:
     if column in table.declared or not np.isnan(table.column(column)).all():
         return False
     return set(table.factor(column)[1]) <= NO_VALUE
 
 
-def _label_of_matrix(table: Table, taken: Collection[int]) -> tuple[int | None, str]:
+def _label_of_matrix(table: RawTable, taken: Collection[int]) -> tuple[int | None, str]:
     """An array is all features, unless it ends in class numbers beside measurements."""
     last = table.width - 1
     if (
@@ -88,13 +88,13 @@ def _label_of_matrix(table: Table, taken: Collection[int]) -> tuple[int | None, 
     return None, ""
 
 
-def _has_words(table: Table, column: int) -> bool:
+def _has_words(table: RawTable, column: int) -> bool:
     if column in table.declared or column in table.worded:
         return True
     return column in table.text and np.isnan(table.column(column)).mean() > 0.5
 
 
-def _is_classes(table: Table, column: int, is_named: bool = False) -> bool:
+def _is_classes(table: RawTable, column: int, is_named: bool = False) -> bool:
     """Whether the values repeat as classes do. A name such as "class" lowers the bar."""
     numbers = table.column(column)
     numbers = numbers[np.isfinite(numbers)]
@@ -113,7 +113,7 @@ def _is_classes(table: Table, column: int, is_named: bool = False) -> bool:
     return bool(is_numbered and (sizes == 1).mean() < 1 / 3)
 
 
-def _stands_out(table: Table, column: int, free: list[int]) -> bool:
+def _stands_out(table: RawTable, column: int, free: list[int]) -> bool:
     others = [j for j in free if j != column and not _has_words(table, j)]
     others = others[:: max(1, len(others) // 20)]
     n_alike = sum(not has_fraction(table.column(j)).any() for j in others)
@@ -123,7 +123,7 @@ def _stands_out(table: Table, column: int, free: list[int]) -> bool:
     return bool(4 * n_values[0] <= np.percentile(n_values[1:], 10))
 
 
-def _likely(table: Table, taken: Collection[int]) -> list[int]:
+def _likely(table: RawTable, taken: Collection[int]) -> list[int]:
     free = [j for j in range(table.width) if j not in taken and j not in table.in_lists]
     free = free if len(free) <= 200 else free[:100] + free[-100:]
     sizes = {j: len(table.factor(j)[1]) for j in free if _is_classes(table, j)}
@@ -131,7 +131,7 @@ def _likely(table: Table, taken: Collection[int]) -> list[int]:
     return sorted(likely, key=lambda j: (not _has_words(table, j), j != free[0], sizes[j]))
 
 
-def _not_classes(table: Table, column: int, taken: Collection[int]) -> ValueError:
+def _not_classes(table: RawTable, column: int, taken: Collection[int]) -> ValueError:
     likely = [j for j in _likely(table, taken) if j != column]
     choices = [f"{table.title(j)} ({len(table.factor(j)[1])} values)" for j in likely]
     advice = "Pass label= a name or a position from 1"

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from hubkit._core import listed, quoted
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._ids import is_text_id, numeric_ids
 from hubkit.datasets.columns._label import choose_label, is_empty, named_like_labels
 from hubkit.datasets.text._cells import NO_VALUE, as_category, has_fraction, is_missing, to_number
@@ -23,7 +23,7 @@ _DATE = re.compile(r"[0-9]{1,4}([-/.])\w{1,3}\1[0-9]{2,4}([ T].*)?|[0-9]+:[0-9]{
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     """How the columns of a training file, and of every file read with it, become a data set."""
 
     features: Any = None  # column numbers; a range if they are consecutive
@@ -36,15 +36,15 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def is_file_option(value: Any, table: Table) -> bool:
+def is_file_option(value: Any, table: RawTable) -> bool:
     """Whether `groups` gives a file. A column of that name comes first."""
     if isinstance(value, str):
         return value not in (table.names or []) and Path(value).expanduser().is_file()
     return hasattr(value, "__fspath__")
 
 
-def make_plan(table: Table, options: Options) -> Plan:
-    plan = Plan()
+def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
+    plan = ColumnPlan()
 
     def given(option: str, value: Any) -> int | None:
         if value is None or value is False or value in table.beside_names:
@@ -97,7 +97,7 @@ def make_plan(table: Table, options: Options) -> Plan:
     return plan
 
 
-def add_categories(plan: Plan, table: Table) -> None:
+def add_categories(plan: ColumnPlan, table: RawTable) -> None:
     """Let the encoding cover this table's nominal values too."""
     for column, known in plan.categories.items():
         seen = set(known)
@@ -105,7 +105,12 @@ def add_categories(plan: Plan, table: Table) -> None:
 
 
 def _inspect(
-    table: Table, plan: Plan, free: list[int], aside: list[int], nominal: set[int], find_ids: bool
+    table: RawTable,
+    plan: ColumnPlan,
+    free: list[int],
+    aside: list[int],
+    nominal: set[int],
+    find_ids: bool,
 ) -> list[int]:
     """Sort the free columns into numbers, nominal features, ids and empty ones."""
     is_dense = not sparse.issparse(table.numbers)
@@ -143,7 +148,7 @@ def _inspect(
     return [j for j in free if j not in unused]
 
 
-def _names_rows(table: Table, column: int, is_first: bool, find_ids: bool) -> bool:
+def _names_rows(table: RawTable, column: int, is_first: bool, find_ids: bool) -> bool:
     """Whether a column of words holds ids, and not categories. It is refused if it has neither."""
     values = _categories(table, column)
     if column in table.declared:
@@ -154,11 +159,11 @@ def _names_rows(table: Table, column: int, is_first: bool, find_ids: bool) -> bo
     return is_id
 
 
-def _is_key(table: Table, column: int) -> bool:
+def _is_key(table: RawTable, column: int) -> bool:
     return len(np.unique(table.factor(column)[0])) == table.n_rows
 
 
-def _categories(table: Table, column: int, keep_all: bool = False) -> list[str]:
+def _categories(table: RawTable, column: int, keep_all: bool = False) -> list[str]:
     """The values of a nominal column. NA is a missing value, unless `keep_all`; None never is."""
     if column in table.declared:
         return list(table.declared[column])
@@ -166,7 +171,7 @@ def _categories(table: Table, column: int, keep_all: bool = False) -> list[str]:
     return sorted(v for v in values if keep_all or not is_missing(v) or v.lower() == "none")
 
 
-def _holds_numbers(table: Table, column: int) -> bool:
+def _holds_numbers(table: RawTable, column: int) -> bool:
     """Whether any words among the numbers are strays. Doors 2, 3, 4, 5more are categories."""
     if column in table.declared or column in table.worded:
         return False
@@ -190,7 +195,7 @@ def _holds_numbers(table: Table, column: int) -> bool:
     return len(distinct) >= len(sizes)
 
 
-def _refuse_amounts(table: Table, column: int, values: list[str], is_id: bool) -> None:
+def _refuse_amounts(table: RawTable, column: int, values: list[str], is_id: bool) -> None:
     """12%, $1,200 and dates are not categories, and nobody but the user knows their values."""
     sample = values[:: max(1, len(values) // 200)]
     words = [value for value in sample if np.isnan(to_number(value))]
@@ -205,7 +210,7 @@ def _refuse_amounts(table: Table, column: int, values: list[str], is_id: bool) -
         raise not_a_number(table, row, column)
 
 
-def not_a_number(table: Table, row: int, column: int) -> ValueError:
+def not_a_number(table: RawTable, row: int, column: int) -> ValueError:
     word = table.strings(column)[row]
     remedy = "correct it, or leave it empty if it is missing"
     if re.fullmatch(r"[-+]?[0-9.,'\s]*[0-9]", word):

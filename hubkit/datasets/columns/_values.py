@@ -11,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import counted, listed, quoted, warn
-from hubkit.datasets._table import Table
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import NO_VALUE, is_missing, spell, to_number
 
 SUMMARY_NAME = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
 
 
-def column_values(table: Table, column: int) -> NDArray[Any]:
+def column_values(table: RawTable, column: int) -> NDArray[Any]:
     """A column as numbers where it has nothing else, and otherwise as text."""
     if column in table.declared:  # there a quoted '?' is a value
         return table.strings(column)
@@ -77,7 +77,7 @@ def as_words(values: NDArray[Any]) -> NDArray[Any]:
     return values if values.dtype == object else settle(values).astype(str).astype(object)
 
 
-def check_no_summary_row(table: Table, values: dict[str, NDArray[Any]]) -> None:
+def check_no_summary_row(table: RawTable, values: dict[str, NDArray[Any]]) -> None:
     """Without labels the ids may be words, and "total" is one."""
     if "ids" in values and "y" in values and SUMMARY_NAME.fullmatch(str(values["ids"][-1])):
         raise ValueError(

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from hubkit._core import counted, listed, quoted
 from hubkit.datasets._open import text_blocks
-from hubkit.datasets._table import LABEL_NAMES, Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.text._cells import NO_VALUE, clean, is_missing, parse_cells, to_number
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -25,14 +26,14 @@ _WEIGHT = re.compile(r"(?:,|(?<=\}))\s*\{\s*[-+.0-9eE]+\s*\}$")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def is_arff(head: list[str]) -> bool:
+def is_arff(head: list[str], options: LoadOptions) -> bool:
     first = next((line for line in map(clean, head) if line and line[0] not in "%#"), "%")
     return first.lower().startswith(("@relation", "@attribute")) or (
         first == "%" and head[0].startswith("%")
     )
 
 
-def read_arff(stream: IO[str]) -> Iterator[Table]:
+def read_arff(stream: IO[str]) -> Iterator[RawTable]:
     header, string_columns, first_line = _read_header(stream)
     for start, text in text_blocks(stream, first_line):
         lines = enumerate(map(_without_comment, text.split("\n")), start)
@@ -56,11 +57,11 @@ def _fields(text: str) -> list[str]:
     return _FIELD.findall(" " + text) if "'" in text or '"' in text else text.split(",")
 
 
-def _read_header(stream: IO[str]) -> tuple[Table, list[int], int]:
+def _read_header(stream: IO[str]) -> tuple[RawTable, list[int], int]:
     names: list[str] = []
     string_columns: list[int] = []
     lists: dict[str, list[str]] = {}
-    header = Table(None, names=names)
+    header = RawTable(None, names=names)
     for number, line in enumerate(map(_without_comment, iter(stream.readline, "")), 1):
         keyword, *rest = line.split(None, 1) or [""]
         keyword = keyword.lower()
@@ -91,7 +92,7 @@ def _read_header(stream: IO[str]) -> tuple[Table, list[int], int]:
     raise ValueError("there is no @data line.")
 
 
-def _apply_lists(header: Table, lists: dict[str, list[str]]) -> None:
+def _apply_lists(header: RawTable, lists: dict[str, list[str]]) -> None:
     """Find the class attribute, and the attributes that KEEL lists as neither input nor output."""
     names = header.names or []
     header.numbers = np.empty((0, len(names)))
@@ -116,7 +117,9 @@ def _apply_lists(header: Table, lists: dict[str, list[str]]) -> None:
         header.label = None if named else len(names) - 1
 
 
-def _read_rows(rows: list[tuple[int, str]], header: Table, string_columns: list[int]) -> Table:
+def _read_rows(
+    rows: list[tuple[int, str]], header: RawTable, string_columns: list[int]
+) -> RawTable:
     """Every stored cell goes into one flat list, whether its row is dense or sparse."""
     width, is_sparse, notes = header.width, False, []
     cells: list[str] = []
@@ -165,7 +168,7 @@ def _sparse_row(number: int, line: str, width: int) -> tuple[list[int], list[str
 
 
 def _values(
-    table: Table,
+    table: RawTable,
     cells: NDArray[Any],
     rows: NDArray[Any],
     columns: NDArray[Any],

@@ -1,7 +1,6 @@
-"""NumPy and MATLAB files. Nothing is ever unpickled."""
+"""A table from named arrays, as NumPy and MATLAB files hold them."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,66 +9,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import listed, quoted
-from hubkit.datasets._open import decoding, is_compressed, open_seekable
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import LABEL_NAMES, Table
-from hubkit.datasets.formats._frames import table_of_frame
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.text._cells import clean, has_fraction
 
 _FEATURE_KEYS = ("x", "data", "features", "fea", "fts", "embeddings")
-_KEYS = {
-    "y": (*LABEL_NAMES, "labels", "classes", "targets", "gnd"),
-    "ids": ("ids", "id"),
-    "groups": ("groups",),
-}
+LABEL_KEYS = (*LABEL_NAMES, "labels", "classes", "targets", "gnd")
+_KEYS = {"y": LABEL_KEYS, "ids": ("ids", "id"), "groups": ("groups",)}
 
 
-def read_npy(path: Path, options: Options) -> Iterator[Table]:
-    array = load_npy(path)
-    yield table_of_frame(pd.DataFrame(array)) if array.dtype.names else _matrix_table(array)
-
-
-def load_npy(path: Path) -> Any:
-    with open_seekable(path) as stream, decoding("a NumPy array of numbers or text"):
-        np.lib.format.read_magic(stream)  # np.load would take anything else for a pickle
-        stream.seek(0)
-        if is_compressed(path):
-            return np.load(stream, allow_pickle=False)
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-
-
-def read_npz(path: Path, options: Options) -> Iterator[Table]:
-    with open_seekable(path) as stream, decoding("NumPy arrays of numbers or text"):
-        arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
-        if {"format", "shape", "data"} <= set(arrays):
-            stream.seek(0)
-            matrix = sparse.load_npz(stream)
-            arrays = {key: arrays[key] for key in arrays if key.lower() in _KEYS["y"]}
-            arrays["X"] = matrix
-    yield _table_of_arrays(arrays, options)
-
-
-def read_mat(path: Path, options: Options) -> Iterator[Table]:
-    from scipy.io import loadmat
-
-    with open_seekable(path) as stream:
-        if stream.read(10) == b"MATLAB 7.3":
-            raise ValueError("MATLAB 7.3 files cannot be read; save it again with '-v7'.")
-        stream.seek(0)
-        with decoding("a MATLAB file"):
-            variables = loadmat(stream)
-    arrays: dict[str, Any] = {}
-    for key, value in variables.items():
-        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:  # a struct
-            arrays |= {field: value[field].item() for field in value.dtype.names}
-        elif not key.startswith("__"):
-            arrays[key] = value
-    table = _table_of_arrays(arrays, options)
-    table.numbers = table.numbers.astype(float)  # MATLAB stores doubles in the narrowest type
-    yield table
-
-
-def _matrix_table(array: Any) -> Table:
+def matrix_table(array: Any) -> RawTable:
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise ValueError(
             f"the array has shape {array.shape} and type {array.dtype}; "
@@ -80,10 +29,10 @@ def _matrix_table(array: Any) -> Table:
             array.check_format(full_check=True)
         array = sparse.csr_matrix(array, dtype=float)
         array.sum_duplicates()
-    return Table(array, is_matrix=True)
+    return RawTable(array, is_matrix=True)
 
 
-def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
+def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable:
     contents = listed([f"{quoted(key)} {np.shape(value)}" for key, value in arrays.items()], 8)
 
     def find(option: str, wanted: Any, usual: tuple[str, ...]) -> str | None:
@@ -99,7 +48,7 @@ def _table_of_arrays(arrays: Mapping[str, Any], options: Options) -> Table:
         if len(matrices) != 1:
             raise ValueError(f"choose the features with features= from {contents}.")
         key = matrices[0]
-    table = _matrix_table(arrays[key])
+    table = matrix_table(arrays[key])
     table.notes.append(f"features from {quoted(key)}")
     n_rows = table.width if options.transpose else table.n_rows
     wanted = {"y": options.label, "ids": options.ids, "groups": options.groups}

@@ -10,11 +10,11 @@ import pandas as pd
 
 from hubkit._core import counted
 from hubkit.datasets._open import text_blocks
-from hubkit.datasets._options import SPACES, Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import SPACES, LoadOptions
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import clean
 from hubkit.datasets.text._dialect import Row, choose_decimal, choose_separator, split_rows
-from hubkit.datasets.text._layout import Layout, find_layout
+from hubkit.datasets.text._header import Layout, find_layout
 
 # Before 3.1, pandas rounds correctly only when asked; from then on it warns when asked.
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"[#%!](?![0-9])|\s*$")
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
 
 
-def read_delimited(stream: IO[str], head: list[str], options: Options) -> Iterator[Table]:
+def read_delimited(stream: IO[str], head: list[str], options: LoadOptions) -> Iterator[RawTable]:
     """Read a file whose first lines, `head`, have been taken from `stream` already."""
     sep = options.sep
     if hint := re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0], re.IGNORECASE):  # meant for Excel
@@ -61,7 +61,7 @@ def read_delimited(stream: IO[str], head: list[str], options: Options) -> Iterat
 
 def _parse_regular(
     text: str, first_line: int, layout: Layout, sep: str, decimal: str, thousands: bool
-) -> Table | None:
+) -> RawTable | None:
     """Parse with pandas if each line is one whole row. pandas itself would pad a short one."""
     try:
         frame = pd.read_csv(
@@ -127,13 +127,13 @@ def _check_rows(rows: Iterable[Row], layout: Layout, sep: str) -> None:
             )
 
 
-def table_of_rows(rows: list[Row], layout: Layout, decimal: str, thousands: bool) -> Table:
+def table_of_rows(rows: list[Row], layout: Layout, decimal: str, thousands: bool) -> RawTable:
     table = _empty_table(layout, np.array([line for line, _ in rows]))
     cells = np.array([row[: layout.width] for _, row in rows], object).reshape(-1, layout.width)
     table.fill(list(range(layout.width)), cells, set(layout.verbatim), decimal, thousands)
     return table
 
 
-def _empty_table(layout: Layout, lines: Any) -> Table:
+def _empty_table(layout: Layout, lines: Any) -> RawTable:
     numbers = np.empty((len(lines), layout.width), order="F")
-    return Table(numbers, names=layout.names, lines=lines, notes=list(layout.notes))
+    return RawTable(numbers, names=layout.names, lines=lines, notes=list(layout.notes))

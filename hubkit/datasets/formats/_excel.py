@@ -7,17 +7,17 @@ from typing import Any
 
 from hubkit._core import listed, quoted
 from hubkit.datasets._open import decoding, open_seekable
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats._delimited import table_of_rows
 from hubkit.datasets.text._cells import clean, spell
 from hubkit.datasets.text._dialect import Row, choose_decimal
-from hubkit.datasets.text._layout import find_layout
+from hubkit.datasets.text._header import find_layout
 
-Grid = list[tuple[Any, ...]]
+Sheet = list[tuple[Any, ...]]
 
 
-def read_excel(path: Path, options: Options) -> Iterator[Table]:
+def read_excel(path: Path, options: LoadOptions) -> Iterator[RawTable]:
     sheets = _read_sheets(path, computed=False)
     name = _choose_sheet(sheets, options.sheet)
     grid = sheets[name]
@@ -43,7 +43,7 @@ def read_excel(path: Path, options: Options) -> Iterator[Table]:
     yield table
 
 
-def _read_sheets(path: Path, computed: bool) -> dict[str, Grid]:
+def _read_sheets(path: Path, computed: bool) -> dict[str, Sheet]:
     import openpyxl
 
     sheets = {}
@@ -56,7 +56,7 @@ def _read_sheets(path: Path, computed: bool) -> dict[str, Grid]:
     return sheets
 
 
-def _choose_sheet(sheets: dict[str, Grid], wanted: Any) -> str:
+def _choose_sheet(sheets: dict[str, Sheet], wanted: Any) -> str:
     names = list(sheets)
     if wanted is None:  # the first that is more than a page of notes
         sizes = [sum(c is not None for row in grid for c in row) for grid in sheets.values()]
@@ -72,7 +72,7 @@ def _is_formula(cell: Any) -> bool:
     return cell.startswith("=") if isinstance(cell, str) else hasattr(cell, "ref")
 
 
-def _computed(formulas: Grid, values: Grid) -> Grid:
+def _computed(formulas: Sheet, values: Sheet) -> Sheet:
     """A formula that no spreadsheet has worked out must not pass for an empty cell."""
     for number, (row, results) in enumerate(zip(formulas, values, strict=True), 1):
         for cell, result in zip(row, results, strict=True):
@@ -84,7 +84,7 @@ def _computed(formulas: Grid, values: Grid) -> Grid:
     return values
 
 
-def _as_text(grid: Grid, decimal: str) -> list[Row]:
+def _as_text(grid: Sheet, decimal: str) -> list[Row]:
     """The rows that are not blank, all of one length, without the margin on their left."""
 
     def text(cell: Any) -> str:

@@ -1,7 +1,5 @@
-"""Sources whose columns have types: Parquet, OpenML and scikit-learn's bundled sets."""
+"""A table from a data frame, and the sets that scikit-learn bundles or fetches from OpenML."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,45 +7,17 @@ import pandas as pd
 from scipy import sparse
 
 from hubkit._core import quoted
-from hubkit.datasets._open import decoding, open_seekable
-from hubkit.datasets._options import Options
-from hubkit.datasets._table import Table
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import clean
 
 BUNDLED = ("iris", "wine", "digits", "breast_cancer")
-_BATCH_CELLS = 2**21
 
 
-def read_parquet(path: Path, options: Options) -> Iterator[Table]:
-    from pyarrow.parquet import ParquetFile
-
-    with open_seekable(path) as stream:
-        with decoding("Parquet"):
-            file = ParquetFile(stream)
-            n_rows = max(1000, _BATCH_CELLS // max(256, file.metadata.num_columns))
-            batches = file.iter_batches(n_rows)
-            saved = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        start, names = 1, None
-        while True:
-            with decoding("Parquet"):
-                if (batch := next(batches, None)) is None:
-                    return
-                frame = batch.to_pandas(ignore_metadata=True)
-            table = table_of_frame(frame, keep_categories=False)
-            if names not in (None, table.names):
-                raise ValueError(f"the lists from row {start} on have another length than before.")
-            names = table.names or []
-            table.not_features += [names.index(name) for name in saved if name in names]
-            table.lines, table.line_word = np.arange(start, start + len(frame)), "row"
-            start += len(frame)
-            yield table
-
-
-def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> Table:
+def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTable:
     """A column of equally long lists, as embeddings are stored, becomes that many columns."""
     names: list[str] = []
     parts = []
-    table = Table(None, names=names)
+    table = RawTable(None, names=names)
     for key, values in frame.items():
         name, column = clean(str(key)), len(names)
         first = next(iter(values.dropna()), None) if values.dtype == object else None
@@ -65,7 +35,7 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> Table:
             parts.append(values.to_numpy(float, na_value=np.nan))
         else:
             strings = values.astype(object).map(_as_text, na_action="ignore")
-            single = Table(np.empty((len(frame), 1)))
+            single = RawTable(np.empty((len(frame), 1)))
             single.fill([0], strings.to_numpy(object, na_value="")[:, None], verbatim=[0])
             parts.append(single.numbers)
             table.text[column] = single.text.get(0, np.empty(0, object))
@@ -92,15 +62,15 @@ def _stack_lists(name: str, values: pd.Series) -> Any:
         ) from None
 
 
-def read_bundled(name: str) -> Table:
+def read_bundled(name: str) -> RawTable:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
     names = [str(name) for name in bunch.feature_names]
-    return Table(bunch.data, names=names, is_matrix=True, beside={"y": bunch.target})
+    return RawTable(bunch.data, names=names, is_matrix=True, beside={"y": bunch.target})
 
 
-def read_openml(identifier: str) -> tuple[Table, str]:
+def read_openml(identifier: str) -> tuple[RawTable, str]:
     """Return the data set and its name. scikit-learn downloads it, and keeps it for next time."""
     from sklearn import datasets
 
@@ -117,7 +87,7 @@ def read_openml(identifier: str) -> tuple[Table, str]:
     target = bunch.target
     if not isinstance(bunch.data, pd.DataFrame):
         X = sparse.csr_matrix(bunch.data) if sparse.issparse(bunch.data) else np.asarray(bunch.data)
-        table = Table(X, names=list(getattr(bunch, "feature_names", [])) or None, is_matrix=True)
+        table = RawTable(X, names=list(getattr(bunch, "feature_names", [])) or None, is_matrix=True)
         table.beside = {} if target is None else {"y": np.asarray(target)}
         return table, name
     targets = pd.DataFrame(target)

@@ -9,10 +9,10 @@ import numpy as np
 
 from hubkit._core import quoted
 from hubkit.datasets._open import text_blocks
-from hubkit.datasets._table import Table
+from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import clean
 
-SUFFIXES = (".svm", ".libsvm", ".svmlight")
 _ROW = re.compile(r"(?:[^\s:;]+\s+)?(?:qid:\S+\s+)?[0-9]+:[^\s:,;]+(?:\s+[0-9]+:\S+)*")
 
 
@@ -20,13 +20,15 @@ def _content(line: str) -> str:
     return clean(line.partition("#")[0])
 
 
-def is_svmlight(head: list[str]) -> bool:
+def is_svmlight(head: list[str], options: LoadOptions) -> bool:
+    if options.sep:
+        return False
     # A row of zeros is a bare label, which says nothing about the format.
     lines = [line for line in map(_content, head[:50]) if len(line.split(None, 1)) > 1]
     return 2 * sum(1 for line in lines if _ROW.fullmatch(line)) > len(lines)
 
 
-def read_svmlight(stream: IO[str]) -> Iterator[Table]:
+def read_svmlight(stream: IO[str]) -> Iterator[RawTable]:
     has_labels = None
     for start, text in text_blocks(stream, 1):
         numbers, labels, rows = [], [], []
@@ -41,7 +43,7 @@ def read_svmlight(stream: IO[str]) -> Iterator[Table]:
             labels.append(first)
             rows.append("".join(rest) if has_labels else line)
         if rows:
-            table = Table(_parse(rows, numbers), lines=np.array(numbers))
+            table = RawTable(_parse(rows, numbers), lines=np.array(numbers))
             table.is_matrix = table.is_open_ended = True
             table.beside = {"y": np.array(labels, object)} if has_labels else {}
             yield table

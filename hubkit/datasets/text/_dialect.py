@@ -50,7 +50,7 @@ def usual_width(rows: list[Row]) -> int:
 
 
 @dataclass
-class _Trial:
+class _SeparatorTrial:
     sep: str
     rows: list[Row]
 
@@ -77,7 +77,7 @@ def choose_separator(lines: list[str]) -> str:
                 rows = list(split_rows(lines, sep))
             except ValueError:
                 continue
-            trials += [_Trial(sep, rows)] if rows else []
+            trials += [_SeparatorTrial(sep, rows)] if rows else []
     trials = [trial for trial in trials if trial.width > 1 and (trial.splits or trial.n_numbers)]
     spaced = next((trial for trial in trials if trial.sep == SPACES), None)
     if spaced and any(_outranks_spaces(trial, spaced) for trial in trials if trial is not spaced):
@@ -87,7 +87,7 @@ def choose_separator(lines: list[str]) -> str:
     return max(trials, key=lambda trial: (trial.n_numbers, trial.n_digits, trial.is_even)).sep
 
 
-def _outranks_spaces(trial: _Trial, spaced: _Trial) -> bool:
+def _outranks_spaces(trial: _SeparatorTrial, spaced: _SeparatorTrial) -> bool:
     """Labels such as "type 1" yield more numbers when cut at the space, so counts can mislead."""
     if not trial.is_even or any(map(_GLUED_NUMBERS.search, trial.words)):
         return False

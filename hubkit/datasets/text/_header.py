@@ -1,10 +1,12 @@
-"""Whether each of a file's first rows looks like data or like names."""
+"""Finding the header and the first row of data among a file's first rows."""
 
 import re
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hubkit._core import counted
 from hubkit.datasets._table import LABEL_NAMES
 from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, has_fraction, is_missing, to_number
 from hubkit.datasets.text._dialect import Row, usual_width
@@ -13,16 +15,17 @@ _CORNER_NAME = re.compile(
     r"(?i)((gene|probe|feature|sample|entrez)[ _]?)?(id|name|id_ref|symbol)?|index"
 )
 _MAX_COLUMNS = 50  # of a wide table, enough to judge a row by
+_SPELLING_MATTERS = re.compile(r"(?:0[0-9]+|[0-9]{16,})\s*")
 
 
-def filled_length(cells: list[str]) -> int:
+def _filled_length(cells: list[str]) -> int:
     length = len(cells)
     while length and not clean(cells[length - 1]):
         length -= 1
     return length
 
 
-def has_label_name(cells: list[str]) -> bool:
+def _has_label_name(cells: list[str]) -> bool:
     """Not y, which is as often a value."""
     return any(cell.casefold() in LABEL_NAMES[:3] for cell in cells)
 
@@ -44,7 +47,7 @@ def _n_counted(cells: list[str]) -> int:
     return len(numbers) - 1 if is_joined else 0
 
 
-class Sample:
+class _Sample:
     """The first rows. Their later half, the body, shows what each column holds."""
 
     def __init__(self, rows: list[Row], decimal: str) -> None:
@@ -53,7 +56,7 @@ class Sample:
         self.rows = [cells for _, cells in rows]
         self.padded_width = usual_width(rows)
         fitting = [cells for cells in self.rows if len(cells) == self.padded_width]
-        self.width = max(filled_length(cells) for cells in fitting)
+        self.width = max(_filled_length(cells) for cells in fitting)
         self.columns = list(zip(*fitting[len(fitting) // 2 :], strict=True))[: self.width]
         kinds = [self._kind(cells) for cells in self.columns]
         self.numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
@@ -93,14 +96,14 @@ class Sample:
         return numbers, len(present) - numbers
 
     def is_data(self, at: int) -> bool:
-        if len(self.rows[at]) < self.width or filled_length(self.rows[at]) > self.width:
+        if len(self.rows[at]) < self.width or _filled_length(self.rows[at]) > self.width:
             return False
         n_recurring = self.n_recurring(at)
         if not self.numeric:
             return n_recurring > 1 or 2 * n_recurring >= len(self.textual)
         numbers, words = self.tally(at)
         if words:
-            return words == 1 and n_recurring > 0 and not has_label_name(self.cells(at))
+            return words == 1 and n_recurring > 0 and not _has_label_name(self.cells(at))
         is_filled = 2 * sum(map(bool, self.cells(at))) > self.n_used
         return n_recurring > 0 or (numbers > 0 and is_filled and not self._is_numeric_header(at))
 
@@ -126,7 +129,7 @@ class Sample:
             return False
         numbers, words = self.tally(at)
         is_all_words = not self.numeric or (self.numeric == [0] and not self.cell(at, 0))
-        is_wordy = is_all_words or words > numbers or has_label_name(self.cells(at))
+        is_wordy = is_all_words or words > numbers or _has_label_name(self.cells(at))
         return is_wordy or self._is_numeric_header(at)
 
     def _is_numeric_header(self, at: int) -> bool:
@@ -148,7 +151,7 @@ class Sample:
             return False
         steps = np.diff(values)
         is_ordered = bool((steps > 0).all() or (steps < 0).all())
-        if has_label_name(cells) and (is_ordered or is_digits):
+        if _has_label_name(cells) and (is_ordered or is_digits):
             return True
         body = np.array([[self._number(clean(c)) for c in self.columns[j][-30:]] for j in columns])
         is_bare = is_digits and bool(has_fraction(body).mean() > 0.5)
@@ -179,7 +182,7 @@ class Sample:
             del names[0]
         elif names[0].startswith("#") and len(names[0]) > 1:
             names[0] = clean(names[0][1:])
-        if len(names) >= self.width >= filled_length(names):
+        if len(names) >= self.width >= _filled_length(names):
             return names[: self.width]
         first = self.columns[0]
         is_adjacent = self.lines[at + 1 : at + 2] == [self.lines[at] + 1]
@@ -187,3 +190,68 @@ class Sample:
             are_keys = 0 in self.textual or all(clean(cell).isdigit() for cell in first)
             return ["", *names] if are_keys else None  # R gives its row names no name
         return None
+
+
+@dataclass
+class Layout:
+    width: int  # without the empty columns that trailing separators make
+    padded_width: int
+    first_line: int
+    names: list[str] | None
+    verbatim: list[int]  # columns of words or codes
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(
+    rows: list[Row], decimal: str, header: bool | None, *, transpose: bool, is_spaced: bool
+) -> Layout:
+    """`is_spaced` says that spaces separate cells, so that a title has many cells too."""
+    sample = _Sample(rows, decimal)
+    n_rows = len(rows)
+    data = next((at for at in range(n_rows) if sample.is_data(at)), n_rows)
+    above = range(data if data < n_rows else max(1, n_rows // 2))
+    wordy = [at for at in above if sample.could_name_columns(at)]
+    fitting = [at for at in wordy if sample.names(at) is not None]
+
+    def merit(at: int) -> tuple[bool, int, int]:
+        names = [name for name in sample.names(at) or [] if name]
+        is_plain = not any(name[0] in "([" for name in names)  # not a row of units
+        if transpose:  # a row of labels may follow
+            return True, len(set(names[-(sample.width - 1) :])), -at
+        return _has_label_name(names), len(set(names)) * is_plain, at if sample.numeric else -at
+
+    chosen = max(fitting, key=merit) if fitting and header is not False else None
+    if chosen is None and header:
+        chosen = next((at for at in range(n_rows) if sample.names(at) is not None), None)
+    if chosen is None and header is None and wordy and not is_spaced:
+        _refuse_misfit(sample, wordy[-1])
+    if chosen is not None:
+        start, titles = chosen + 1, chosen
+    else:
+        # A first row that is short, or has a stray word, is a fault and not a title.
+        faulty = (at for at in above if sample.is_faulty_data(at) or at in fitting)
+        start = titles = next(faulty, data if data < n_rows else 0)
+    notes = [f"skipped {counted(titles, 'line')} above the table"] if titles else []
+    if header is None:
+        notes.append("no header" if chosen is None else f"header on line {sample.lines[chosen]}")
+    return Layout(
+        sample.width,
+        sample.padded_width,
+        sample.lines[start] if start < n_rows else sample.lines[-1] + 1,
+        None if chosen is None else sample.names(chosen),
+        sample.textual + [j for j in sample.numeric if _has_codes(sample.rows[start:], j)],
+        notes,
+    )
+
+
+def _refuse_misfit(sample: _Sample, at: int) -> None:
+    if len(sample.rows[at]) > 2 and not sample.rows[at][0].startswith(("#", "%")):
+        raise ValueError(
+            f"line {sample.lines[at]} has {counted(_filled_length(sample.rows[at]), 'name')} but "
+            f"the rows have {counted(sample.width, 'value')}; correct it, or if it is a title pass "
+            "header=False."
+        )
+
+
+def _has_codes(rows: list[list[str]], column: int) -> bool:
+    return any(_SPELLING_MATTERS.fullmatch(row[column]) for row in rows if column < len(row))
