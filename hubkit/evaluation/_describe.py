@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from hubkit.neighbors import DaskExact, NNDescent
+from hubkit.neighbors import BACKENDS, Backend
 
 # These decide where and how fast a result is computed, never what it is.
 NO_EFFECT = ("cache", "n_jobs", "verbose")
@@ -16,13 +16,15 @@ def fingerprint(value: Any) -> str | None:
     """A text that fixes all that `value` can do, or None if there is no such text.
 
     There is none for a function or a user's class, whose code can change under the same name, nor
-    for anything that draws random numbers without a seed, nor for pynndescent, whose answers depend
-    on the number of threads.
+    for anything that draws random numbers without a seed, nor for a backend that is not
+    reproducible.
     """
-    if isinstance(value, NNDescent) or (isinstance(value, str) and value == NNDescent.name):
-        return None
-    if isinstance(value, DaskExact):
-        return fingerprint("exact")
+    backend = BACKENDS.get(value) if isinstance(value, str) else value
+    if isinstance(value, str | Backend) and backend is not None:
+        if not backend.is_reproducible:
+            return None
+        if backend.is_exact:  # wherever it runs
+            return repr("exact")
     if value is None or type(value) in (bool, int, float, str, range):
         return repr(value)
     if isinstance(value, np.generic | np.ndarray):

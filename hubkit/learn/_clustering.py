@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from hubkit._core import Floats, blocks, check_choice, check_count, warn
 from hubkit.hubness import occurrences
 from hubkit.learn._estimator import Codes, check_neighbor_count
-from hubkit.neighbors import COSINE, NeighborIndex, SearchEstimator, resolve_metric
+from hubkit.neighbors import NeighborIndex, SearchEstimator, resolve_metric
 
 MAX_ITERATIONS = {"k-hubs": 40, "ghpc": 100, "ghpkm": 100}
 # The chance of the deterministic update rises evenly to 1 at this iteration.
@@ -131,7 +131,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
                 f"weighted_occurrences must be True or False, got {self.weighted_occurrences!r}."
             )
         metric = resolve_metric(self.metric)
-        if metric.fitted_to_data or metric.name == "inner_product":
+        if metric.fitted_to_data or metric.is_signed:
             raise ValueError(
                 f"metric={metric.name!r} cannot measure the distance to a centre; "
                 "use a metric such as 'manhattan', on transformed features if need be."
@@ -187,7 +187,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
 
     def _can_be_center(self, mean: Floats) -> bool:
         """Under cosine, members that cancel out leave their mean no direction."""
-        return bool(mean.any()) or resolve_metric(self.metric).kind != COSINE
+        return bool(mean.any()) or not resolve_metric(self.metric).is_angular
 
     def _move_to_row(self, cluster: int, rows: Any, row: int) -> None:
         self.cluster_centers_[cluster] = (

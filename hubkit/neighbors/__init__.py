@@ -1,9 +1,8 @@
 """Neighbour graphs, and the metrics, indexes, backends and caches that make them."""
 
 from hubkit.neighbors._estimator import SEARCH_DEFAULTS, SearchEstimator
-from hubkit.neighbors._exact_search import items_left
-from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._index import NeighborIndex
+from hubkit.neighbors._graph import NeighborGraph, recall_of
+from hubkit.neighbors._index import NeighborIndex, neighbor_graph
 from hubkit.neighbors._rows import (
     BLOCK_VALUES,
     LARGEST_VALUE,
@@ -16,41 +15,30 @@ from hubkit.neighbors._rows import (
     row_blocks,
     with_repeats_summed,
 )
-from hubkit.neighbors._search import neighbor_graph
-from hubkit.neighbors.backends import BACKENDS, Backend, BackendLike, resolve_backend
+from hubkit.neighbors._vectors import aligned_empty
+from hubkit.neighbors.backends._base import Backend
 from hubkit.neighbors.backends._dask import DaskExact
 from hubkit.neighbors.backends._faiss import FaissHNSW
 from hubkit.neighbors.backends._hnswlib import Hnswlib
 from hubkit.neighbors.backends._nndescent import NNDescent
+from hubkit.neighbors.backends._resolve import BACKENDS, BackendLike, resolve_backend
 from hubkit.neighbors.cache._disk import GraphCache
 from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
-from hubkit.neighbors.exact._pairs import chebyshev, dot, manhattan, squared_euclidean
-from hubkit.neighbors.exact._vectors import aligned_empty
-from hubkit.neighbors.metrics._metrics import (
-    CHEBYSHEV,
-    COSINE,
-    EUCLIDEAN,
+from hubkit.neighbors.exact._search import items_left
+from hubkit.neighbors.metrics._base import Metric, Screens
+from hubkit.neighbors.metrics._pairs import (
     INNER_PRODUCT,
-    MANHATTAN,
-    MINKOWSKI,
-    PRECOMPUTED,
-    Metric,
-    MetricLike,
-    Minkowski,
-    resolve_metric,
+    dot,
+    four_distances,
 )
+from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, Minkowski, resolve_metric
 
 __all__ = [
     "BACKENDS",
     "BLOCK_VALUES",
-    "CHEBYSHEV",
-    "COSINE",
-    "EUCLIDEAN",
     "INNER_PRODUCT",
     "LARGEST_VALUE",
-    "MANHATTAN",
-    "MINKOWSKI",
-    "PRECOMPUTED",
+    "METRICS",
     "SEARCH_DEFAULTS",
     "Backend",
     "BackendLike",
@@ -67,21 +55,21 @@ __all__ = [
     "NeighborIndex",
     "Rows",
     "RowsLike",
+    "Screens",
     "SearchEstimator",
     "aligned_empty",
-    "chebyshev",
     "check_rows",
     "dot",
+    "four_distances",
     "items_left",
     "kernel_rows",
-    "manhattan",
     "needs_no_copy",
     "neighbor_graph",
     "read_only",
+    "recall_of",
     "resolve_backend",
     "resolve_cache",
     "resolve_metric",
     "row_blocks",
-    "squared_euclidean",
     "with_repeats_summed",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hubkit._core import PathLike, check_count
+from hubkit._core import Floats, PathLike, check_count
 from hubkit.neighbors import _foreign, _storage
 from hubkit.neighbors._rows import read_only
 
@@ -229,3 +229,13 @@ _STORED_FIELDS = (
     "recall",
     "tied",
 )
+
+
+def recall_of(sources: list[NeighborGraph], width: int) -> float | Callable[[], Floats]:
+    """The recall of a graph made from `sources`, measured only once it is read."""
+
+    def measure() -> Floats:
+        recalls = np.array([source.recall for source in sources], float)  # NaN where unknown
+        return np.full(width, np.average(recalls, weights=[len(source) for source in sources]))
+
+    return measure if any(callable(source._recall) for source in sources) else measure()[0]

@@ -1,14 +1,14 @@
-"""Checked items with their search options: the way in for every search."""
+"""Checked items with their search options, and the public function that searches them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hubkit._core import (
+    Picklable,
     check_count,
     check_fits_in_memory,
     content_hash,
@@ -16,29 +16,29 @@ from hubkit._core import (
     thread_count,
     warn,
 )
-from hubkit.neighbors._exact_search import Job, Tags, drop_last_column, items_left
 from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._rows import Rows, check_rows
-from hubkit.neighbors.backends import check_support, resolve_backend
-from hubkit.neighbors.backends._base import AlreadyOpen, Exact
-from hubkit.neighbors.backends._dask import DaskExact
+from hubkit.neighbors._rows import Rows, RowsLike, check_rows
+from hubkit.neighbors.backends._base import SearchFunction
 from hubkit.neighbors.backends._gate import Found, Gate
-from hubkit.neighbors.cache._memory import Cache, resolve_cache
+from hubkit.neighbors.backends._resolve import BackendLike, check_support, resolve_backend
+from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
 from hubkit.neighbors.cache._resume import is_long, search_resumably
-from hubkit.neighbors.exact._measure import candidate_distances
-from hubkit.neighbors.metrics._metrics import MetricLike, resolve_metric
+from hubkit.neighbors.exact._search import Request, Tags, drop_last_column, items_left
+from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 
 
-class NeighborIndex:
+class NeighborIndex(Picklable):
     """Items to search, under the four search keywords of `neighbor_graph`."""
+
+    _open_search: SearchFunction | None = None  # set inside `kept_open`
 
     def __init__(
         self,
-        X: Any,
+        X: RowsLike,
         *,
         metric: MetricLike = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         unfitted = resolve_metric(metric)
@@ -60,46 +60,49 @@ class NeighborIndex:
 
     def build(self) -> "NeighborIndex":
         """Build an approximate backend's index now, rather than at the first search."""
-        if self._gate is None and not isinstance(self.backend, Exact):
-            self._gate = Gate(self.items, self.metric, self.backend, thread_count(self.n_jobs))
+        if self._gate is None:
+            self._gate = self.backend._gate(self.items, self.metric, thread_count(self.n_jobs))
         return self
 
     @contextmanager
     def kept_open(self) -> Iterator["NeighborIndex"]:
         """An index for many searches without groups, between which a cluster keeps the items."""
-        if not isinstance(self.backend, DaskExact):
+        if not self.backend.is_distributed:
             yield self
             return
-        tags, n_threads = np.arange(self.n_items), thread_count(self.n_jobs)
-        with self.backend._open(self.items, self.metric, tags, n_threads) as search:
+        with self._searcher(np.arange(self.n_items)) as search:
             index = copy(self)
-            index.backend = AlreadyOpen(search)
+            index._open_search = search
             yield index
 
     def graph(
-        self, n_neighbors: int, queries: Any = None, *, groups: Any = None, query_groups: Any = None
+        self,
+        n_neighbors: int,
+        queries: RowsLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        query_groups: ArrayLike | None = None,
     ) -> NeighborGraph:
         """The nearest items of each query, or of each item. Equal groups are kept apart."""
         k = check_count("n_neighbors", n_neighbors)
-        rows = self._check_queries(queries)
-        query_tags, item_tags = self._tags(rows, queries is None, groups, query_groups)
+        rows = self.check_queries(queries)
+        query_tags, item_tags = self.tags(rows, queries is None, groups, query_groups)
         self._check_depth(k, items_left(query_tags, item_tags), groups is not None)
         check_fits_in_memory(
             f"A graph of {rows.shape[0]:,} rows and {k:,} neighbours",
             16 * rows.shape[0] * (k + 1),
             "ask for fewer neighbours, or pass the queries in parts",
         )
-        job = Job(None if queries is None else rows, k, query_tags, item_tags)
-        cache = self._cache_for(job)
-        key = "" if cache is None else self._key(job)
+        request = Request(None if queries is None else rows, k, query_tags, item_tags)
+        cache, key = self._cache_and_key(request)
         stored = None if cache is None else cache.get(key)
         if stored is not None and stored["indices"].shape[1] >= k:
             if "warning" in stored:
                 warn(stored["warning"].item())
             return NeighborGraph._from_stored(stored).truncate(k)
 
-        found, block_keys = self._search(job, cache, key)
-        graph = self._as_graph(found, job)
+        found, block_keys = self._search(request, cache, key)
+        graph = self._as_graph(found, request)
         if cache is not None:
             warning = {} if found.warning is None else {"warning": np.array(found.warning)}
             cache.put(key, graph._to_arrays() | warning)
@@ -109,38 +112,41 @@ class NeighborIndex:
             warn(found.warning)
         return graph
 
-    def distances(self, candidates: NDArray[np.int64], queries: Any = None) -> NDArray[np.float64]:
+    def distances(
+        self, candidates: NDArray[np.int64], queries: RowsLike | None = None
+    ) -> NDArray[np.float64]:
         """The distance from each query, or each item, to each of its candidates."""
-        rows = self._check_queries(queries)
-        return candidate_distances(
-            self.items, rows, candidates, self.metric, thread_count(self.n_jobs)
+        rows = self.check_queries(queries)
+        return self.metric.candidate_distances(
+            self.items, rows, candidates, thread_count(self.n_jobs)
         )
 
-    def _cache_for(self, job: Job) -> Cache | None:
+    def _cache_and_key(self, request: Request) -> tuple[Cache | None, str]:
         cache = resolve_cache(self.cache)
-        if cache is None or self.metric.function is not None:
-            return None
         # A key hashes every item, which costs more than a few exact queries or an index's answer.
-        is_quick = job.queries is not None and (len(job.query_tags) < 32 or not self.is_exact)
-        return None if is_quick and not cache.persistent else cache
+        is_quick = request.queries is not None and (
+            len(request.query_tags) < 32 or not self.is_exact
+        )
+        if cache is None or (is_quick and not cache.persistent):
+            return None, ""
+        backend_key = self.backend._cache_key(request.k, thread_count(self.n_jobs))
+        if backend_key is None or self.metric.cache_key is None:
+            return None, ""
+        rows = self.items, request.queries, request.query_tags, request.item_tags
+        return cache, content_hash("graph", *rows, self.metric.cache_key, *backend_key)
 
-    def _key(self, job: Job) -> str:
-        """An exact graph's key leaves k out, since the deepest one serves every smaller k."""
-        parts = [self.items, job.queries, job.query_tags, job.item_tags, self.metric.cache_key]
-        if not isinstance(self.backend, Exact):
-            parts += [job.k, self.backend._cache_key(thread_count(self.n_jobs))]
-        return content_hash("graph", *parts)
+    def _searcher(self, item_tags: Tags) -> AbstractContextManager[SearchFunction]:
+        if self._open_search is not None:
+            return nullcontext(self._open_search)
+        return self.backend.searcher(self.items, self.metric, item_tags, thread_count(self.n_jobs))
 
-    def _search(self, job: Job, cache: Cache | None, key: str) -> tuple[Found, list[str]]:
+    def _search(self, request: Request, cache: Cache | None, key: str) -> tuple[Found, list[str]]:
         """The lists, and the keys of any blocks of them that were stored along the way."""
-        n_threads = thread_count(self.n_jobs)
-        if not isinstance(self.backend, Exact):
-            gate = self.build()._gate
-            assert gate is not None
-            return gate.search(job, n_threads), []
-        rows, tags = self.items if job.queries is None else job.queries, job.query_tags
-        depth = job.k + 1  # one neighbour more shows which lists are cut inside a tie
-        with self.backend._open(self.items, self.metric, job.item_tags, n_threads) as search:
+        if (gate := self.build()._gate) is not None:
+            return gate.search(request, thread_count(self.n_jobs)), []
+        rows, tags = self.items if request.queries is None else request.queries, request.query_tags
+        depth = request.k + 1  # one neighbour more shows which lists are cut inside a tie
+        with self._searcher(request.item_tags) as search:
             if cache and cache.persistent and is_long(self.items, len(tags), self.metric):
                 lists, block_keys = search_resumably(
                     lambda block: search(rows[block], depth, tags[block]),
@@ -150,25 +156,26 @@ class NeighborIndex:
                     key,
                 )
                 return Found(lists), block_keys
-            return Found(search(rows, depth, tags)), []
+            return Found(search(rows, depth, tags), 1.0 if self.is_exact else None), []
 
-    def _as_graph(self, found: Found, job: Job) -> NeighborGraph:
+    def _as_graph(self, found: Found, request: Request) -> NeighborGraph:
         indices, distances = found.lists
         tied = None
-        if indices.shape[1] > job.k:
+        if indices.shape[1] > request.k:
             tied = distances[:, -2] == distances[:, -1]
             indices, distances = drop_last_column(indices), drop_last_column(distances)
         return NeighborGraph(
             indices,
             distances,
             self.n_items,
-            same_points=job.queries is None,
+            same_points=request.queries is None,
             metric=self.metric.name,
             recall=found.recall,
             tied=tied,
         )
 
-    def _check_queries(self, queries: Any) -> Rows:
+    def check_queries(self, queries: RowsLike | None) -> Rows:
+        """The queries as checked rows, or the items for None."""
         if queries is None:
             return self.items
         rows = check_rows(queries, "queries")
@@ -185,8 +192,12 @@ class NeighborIndex:
         self.metric.check_rows(rows, "queries")
         return rows
 
-    def _tags(
-        self, rows: Rows, same_points: bool, groups: Any, query_groups: Any
+    def tags(
+        self,
+        rows: Rows,
+        same_points: bool,
+        groups: ArrayLike | None,
+        query_groups: ArrayLike | None,
     ) -> tuple[Tags, Tags]:
         """Codes for the queries and the items; a query never lists an item with its own."""
         if query_groups is not None and (groups is None or same_points):
@@ -213,3 +224,52 @@ class NeighborIndex:
         reason = where if grouped else f"a row has only {most} to choose from"
         remedy = f"use n_neighbors= of at most {most}" if most else "add more rows"
         raise ValueError(f"n_neighbors={k}, but with n_samples={self.n_items} {reason}; {remedy}.")
+
+
+def neighbor_graph(
+    X: RowsLike,
+    n_neighbors: int = 30,
+    *,
+    queries: RowsLike | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    metric: MetricLike = "manhattan",
+    backend: BackendLike = "exact",
+    cache: CacheLike = True,
+    n_jobs: int | None = None,
+) -> NeighborGraph:
+    """Find the nearest rows of `X` for each of its own rows, or for each query.
+
+    A row is never its own neighbour, though its duplicates are. Equal distances go to the lower
+    row. An exact graph has the same bits at any thread count or cache state.
+
+    Parameters
+    ----------
+    X : array-like, memory-mapped array or sparse matrix of shape (n_items, n_features)
+        The items. With ``metric="precomputed"``, their square matrix of distances.
+    n_neighbors : int, default=30
+        The length of each list.
+    queries : array-like or sparse matrix, optional
+        Separate points to find neighbours for. With ``metric="precomputed"``, their distances to
+        the items.
+    groups : array-like of shape (n_items,), optional
+        Rows of one group are not each other's neighbours.
+    query_groups : array-like of shape (n_queries,), optional
+        The queries' groups, needed when there are both `queries` and `groups`.
+    metric : str, Minkowski or callable, default="manhattan"
+        Also "euclidean", "cosine", "chebyshev", "inner_product" (distances are minus the
+        product), "precomputed", or the name of one of SciPy's.
+    backend : str or backend, default="exact"
+        Also "faiss", "hnswlib", "pynndescent", or a `FaissHNSW`, `Hnswlib`, `NNDescent` or
+        `DaskExact`.
+    cache : bool, path or GraphCache, default=True
+        True is a bounded cache in this process's memory; a path is a folder on disk.
+    n_jobs : int, optional
+        Threads. None or -1 is all cores, capped by ``NUMBA_NUM_THREADS``.
+
+    Returns
+    -------
+    NeighborGraph
+    """
+    index = NeighborIndex(X, metric=metric, backend=backend, cache=cache, n_jobs=n_jobs)
+    return index.graph(n_neighbors, queries, groups=groups, query_groups=query_groups)

@@ -50,19 +50,19 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Measure each block's mean distance between the rows `X`."""
         self.__dict__.pop("scale_", None)
-        metric = resolve_metric(self.metric).name
-        if metric not in ("manhattan", "euclidean"):
+        metric = resolve_metric(self.metric)
+        if metric.power not in (1, 2):
             raise ValueError(
-                f"Blocks do not add up to a {metric} distance; use metric='manhattan' or "
+                f"Blocks do not add up to a {metric.name} distance; use metric='manhattan' or "
                 "'euclidean'."
             )
         rows = self._rows(X, reset=True)
         if rows.shape[0] < 2:
             raise ValueError("A mean distance needs two rows, but n_samples=1; give more rows.")
         block_of = self._block_of_columns(rows.shape[1])
-        measure = _mean_differences if metric == "manhattan" else _mean_squared_differences
+        measure = _mean_differences if metric.power == 1 else _mean_squared_differences
         means = np.bincount(block_of, measure(rows))
-        scales = means if metric == "manhattan" else np.sqrt(means)
+        scales = means if metric.power == 1 else np.sqrt(means)
         self.scale_ = np.where(scales > 0, scales, 1.0)[block_of]
         return self
 

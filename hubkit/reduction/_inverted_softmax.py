@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from hubkit._core import Floats, blocks
-from hubkit.neighbors import BLOCK_VALUES, COSINE, INNER_PRODUCT, Rows, kernel_rows, row_blocks
+from hubkit.neighbors import BLOCK_VALUES, Rows, kernel_rows, row_blocks
 from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._search import Lists, SharedSearch
 
@@ -76,10 +76,10 @@ class InvertedSoftmax(Reducer):
             raise ValueError(f"dynamic must be True or False, got {self.dynamic!r}.")
 
     def _measure_items(self, search: SharedSearch, y: Any) -> None:
-        kind = search.index.metric.kind
-        self._similarity_at_zero = 1.0 if kind == COSINE else 0.0
+        similarity_at_zero = search.index.metric.similarity_at_zero
+        self._similarity_at_zero = similarity_at_zero or 0.0
         self._scaled_beta = float(self.beta)
-        if kind not in (COSINE, INNER_PRODUCT):
+        if similarity_at_zero is None:
             self._scaled_beta /= self._unit(self._neighborhoods(search))
         if search.bank is None:
             distances = search.profiles(self._depth()).distances  # padding adds exp(-inf)
@@ -101,11 +101,11 @@ class InvertedSoftmax(Reducer):
         return mean if mean > 1e-300 else 1.0
 
     def _bank_offsets(self, search: SharedSearch, bank: Rows) -> Floats:
-        items, kind = search.index.items, search.index.metric.kind
+        items, metric = search.index.items, search.index.metric
         n_products = items.shape[0] * (bank.nnz if sparse.issparse(bank) else bank.size)
-        if kind in (COSINE, INNER_PRODUCT) and n_products > LARGEST_PAIRWISE_JOB:
+        if metric.similarity_at_zero is not None and n_products > LARGEST_PAIRWISE_JOB:
             return _offsets_from_products(
-                items, bank, self._scaled_beta, unit_length=kind == COSINE
+                items, bank, self._scaled_beta, unit_length=metric.is_angular
             )
         parts = [
             _soft_maximum(

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from hubkit._core import Floats, Integers, blocks, check_fits_in_memory, encode_column
 from hubkit.neighbors import (
     BLOCK_VALUES,
-    PRECOMPUTED,
     SEARCH_DEFAULTS,
     NeighborGraph,
     NeighborIndex,
     Rows,
     items_left,
     read_only,
+    recall_of,
 )
 
 
@@ -87,7 +87,7 @@ class SharedSearch:
         depth = n_items if depth is None else min(depth, n_items)
         if queries is None:
             return self._keep("items", depth)
-        return self._search_items(depth, self.index._check_queries(queries), query_groups)
+        return self._search_items(depth, self.index.check_queries(queries), query_groups)
 
     def profiles(self, depth: int | None) -> Lists:
         """Each item's `depth` nearest in its reference set: the bank, or else the other items."""
@@ -120,7 +120,7 @@ class SharedSearch:
 
     def _check_bank(self, bank: Any) -> Rows:
         try:
-            return self.index._check_queries(bank)
+            return self.index.check_queries(bank)
         except ValueError as error:
             raise ValueError(str(error).replace("queries", "bank")) from None
 
@@ -128,7 +128,7 @@ class SharedSearch:
         index, same_points = self.index, queries is None
         rows = index.items if same_points else queries
         groups = self.groups if same_points or query_groups is not None else None
-        query_tags, item_tags = index._tags(rows, same_points, groups, query_groups)
+        query_tags, item_tags = index.tags(rows, same_points, groups, query_groups)
         lengths = np.minimum(items_left(query_tags, item_tags), depth)
         shortest, width = int(lengths.min()), int(lengths.max())
         if shortest in (0, width):  # the index words the error for a row with no neighbour at all
@@ -159,7 +159,7 @@ class SharedSearch:
     def _search_bank(self, depth: int) -> Lists:
         index = self.index
         assert self.bank is not None
-        if index.metric.kind == PRECOMPUTED or index.metric.fitted_to_data:
+        if index.metric.is_precomputed or index.metric.fitted_to_data:
             graph = self._sort_bank_distances(depth)  # these distances belong to the items' index
         else:
             search: dict[str, Any] = {name: getattr(index, name) for name in SEARCH_DEFAULTS}
@@ -175,16 +175,6 @@ class SharedSearch:
             indices[block] = np.argsort(measured, axis=1, kind="stable")[:, :depth]
             distances[block] = np.take_along_axis(measured, indices[block], axis=1)
         return NeighborGraph(indices, distances, self.bank.shape[0], same_points=False)
-
-
-def recall_of(sources: list[NeighborGraph], width: int) -> Any:
-    """The recall of a graph made from `sources`, measured only once it is read."""
-
-    def measure() -> Floats:
-        recalls = np.array([source.recall for source in sources], float)  # NaN where unknown
-        return np.full(width, np.average(recalls, weights=[len(source) for source in sources]))
-
-    return measure if any(callable(source._recall) for source in sources) else measure()[0]
 
 
 def frozen(values: NDArray[Any]) -> NDArray[Any]:

@@ -13,7 +13,7 @@ import hubkit as hk
 from hubkit.neighbors._index import NeighborIndex
 from hubkit.neighbors.backends import _faiss
 from hubkit.neighbors.backends._single_precision import SinglePrecision
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 from tests.neighbors.naive import all_distances, assert_same_graph
 
 WEAK = {"M": 3, "ef_construction": 6, "ef": 1}

@@ -13,7 +13,7 @@ import hubkit as hk
 from hubkit.cli._main import build_parser
 from hubkit.evaluation._scores import SCORES
 from hubkit.learn._names import METHODS
-from hubkit.neighbors.backends import BACKENDS
+from hubkit.neighbors.backends._resolve import BACKENDS
 from hubkit.reduction._resolve import REDUCTION_NAMES
 
 RECORD = Path(__file__).with_name("public_surface.txt")

@@ -7,7 +7,6 @@ order of that graph until r·d, less an allowance for rounding, exceeds the k-th
 row further down, or off the list, can enter. A list that ends sooner is searched again.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -25,15 +24,11 @@ from hubkit.evaluation.folds._filtering import Lists, filter_lists, shared_depth
 from hubkit.evaluation.folds._fold import Fold, take_rows
 from hubkit.evaluation.folds._splits import Rows
 from hubkit.neighbors import (
-    CHEBYSHEV,
-    EUCLIDEAN,
-    MANHATTAN,
+    Screens,
     aligned_empty,
-    chebyshev,
-    manhattan,
+    four_distances,
     read_only,
     resolve_metric,
-    squared_euclidean,
 )
 
 _DTYPES = (np.float64, np.float32, np.float16)  # those that the scalers keep
@@ -48,7 +43,7 @@ def can_rescale(X: Any, steps: list[Any], search: Search) -> bool:
         not sparse.issparse(X)
         and [type(step) for step in steps] in ([MinMaxScaler], [StandardScaler])
         and steps[0].get_params() == type(steps[0])().get_params()
-        and resolve_metric(search.metric).kind in (MANHATTAN, EUCLIDEAN, CHEBYSHEV)
+        and Screens.RESCALING in resolve_metric(search.metric).screens
     )
 
 
@@ -161,7 +156,7 @@ def _remeasure(
                 rank += 1
             for spare in range(size, _BATCH):
                 batch[spare] = row
-            measured = _measure(kind, features, row, (batch[0], batch[1], batch[2], batch[3]))
+            measured = four_distances(kind, features, row, (batch[0], batch[1], batch[2], batch[3]))
             for member in range(size):
                 distance, position = measured[member], positions[batch[member]]
                 at = kept  # the order hardly changes, so this insertion is short
@@ -180,15 +175,3 @@ def _remeasure(
             least = ratio * shared_distances[row, min(rank, width - 1)] - allowance
             is_proven = kept == depth and least > distances[query, depth - 1]
         is_short[query] = not (is_proven or (lists_every_row and kept == depth))
-
-
-@kernel
-def _measure(kind: int, X: Floats, row: int, items: tuple[int, ...]) -> tuple[float, ...]:
-    """The distances from one row to four."""
-    if kind == MANHATTAN:
-        return manhattan(X, row, X, items)
-    if kind == EUCLIDEAN:
-        a, b, c, d = squared_euclidean(X, row, X, items)
-        return math.sqrt(a), math.sqrt(b), math.sqrt(c), math.sqrt(d)
-    a, b = chebyshev(X, row, X, items[0]), chebyshev(X, row, X, items[1])
-    return a, b, chebyshev(X, row, X, items[2]), chebyshev(X, row, X, items[3])

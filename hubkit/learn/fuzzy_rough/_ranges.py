@@ -1,6 +1,5 @@
 """The space of the fuzzy-rough methods: features divided by their training ranges."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,15 +9,8 @@ from scipy import sparse
 from hubkit._core import Floats, blocks
 from hubkit.learn._estimator import Codes
 from hubkit.neighbors import (
-    CHEBYSHEV,
-    COSINE,
-    EUCLIDEAN,
-    INNER_PRODUCT,
     LARGEST_VALUE,
-    MANHATTAN,
-    MINKOWSKI,
-    PRECOMPUTED,
-    NeighborIndex,
+    MetricLike,
     resolve_metric,
 )
 
@@ -28,16 +20,21 @@ BATCH_ENTRIES = 2**22
 class RangeScaling:
     """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1."""
 
-    def __init__(self, X: Any, metric: Any) -> None:
+    def __init__(self, X: Any, metric: MetricLike) -> None:
         self._metric = resolve_metric(metric)
-        self.diameter = _unit_cube_diameter(self._metric, X.shape[1])
+        diameter = self._metric.unit_cube_diameter(X.shape[1])
+        if diameter is None:
+            raise ValueError(
+                f"metric={self._metric.name!r} has no largest value on the unit cube, by which "
+                "fuzzy-rough methods divide; use metric='manhattan' or the like, or another method."
+            )
+        self.diameter = diameter
         self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
         low, high = _as_vector(X.min(axis=0)), _as_vector(X.max(axis=0))
         # Dividing by infinity makes a constant feature add 0, whatever a query holds there.
         self._divisors = np.where(high > low, high - low, np.inf)
         # Dividing values far from 0 would round away the digits in which they differ.
-        may_shift = self._metric.kind in (MANHATTAN, EUCLIDEAN, CHEBYSHEV, MINKOWSKI)
-        self._origin = low if may_shift and not sparse.issparse(X) else None
+        self._origin = low if self._metric.is_shift_invariant and not sparse.issparse(X) else None
 
     def batches(self, X: Any, entries_per_row: int) -> Iterator[Any]:
         """Yield `X` scaled, in batches for which `entries_per_row` numbers a row fit in memory."""
@@ -58,7 +55,7 @@ class RangeScaling:
         """Return a scaled float64 copy of `X`, or of some of its rows."""
         scaled = self._divide(X, rows)
         is_constant = np.isinf(self._divisors)
-        if self._metric.kind == COSINE and is_constant.any():
+        if self._metric.is_angular and is_constant.any():
             return _give_directions(scaled, int(is_constant.argmax()))
         return scaled
 
@@ -97,30 +94,3 @@ def _give_directions(scaled: Any, unused: int) -> Any:
 
 def _as_vector(row: Any) -> Floats:
     return np.asarray(row.toarray() if sparse.issparse(row) else row, np.float64).ravel()
-
-
-def _unit_cube_diameter(metric: Any, n_features: int) -> float:
-    known = {
-        "manhattan": n_features,
-        "euclidean": math.sqrt(n_features),
-        "chebyshev": 1,
-        "cosine": 1,
-        "correlation": 2,
-    }
-    if metric.function is None and metric.name in known:
-        return float(known[metric.name])
-    refusal = (
-        f"metric={metric.name!r} has no largest value on the unit cube, by which fuzzy-rough "
-        "methods divide; use metric='manhattan' or the like, or another method."
-    )
-    if metric.fitted_to_data or metric.kind in (PRECOMPUTED, INNER_PRODUCT):
-        raise ValueError(refusal)
-    corners = np.repeat([[0.0], [1.0]], n_features, axis=1)
-    try:
-        with np.errstate(all="ignore"):
-            diagonal = NeighborIndex(corners, metric=metric, cache=False).graph(1).distances
-    except ValueError as error:
-        raise ValueError(refusal) from error
-    if diagonal is None or not 0 < diagonal[0, 0] < np.inf:
-        raise ValueError(refusal)
-    return float(diagonal[0, 0])

@@ -16,11 +16,11 @@ import numpy as np
 from scipy import sparse
 
 from hubkit._core import blocks
-from hubkit.neighbors._exact_search import Tags, empty_lists, merge_lists, search_exactly
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._base import Exact, Search
-from hubkit.neighbors.exact._brute import Lists
-from hubkit.neighbors.metrics._metrics import PRECOMPUTED, Metric
+from hubkit.neighbors.backends._base import Exact, SearchFunction
+from hubkit.neighbors.exact._brute import NeighborLists
+from hubkit.neighbors.exact._search import Tags, empty_lists, merge_lists, search_exactly
+from hubkit.neighbors.metrics._base import Metric
 
 SHARD_BYTES = 2**28
 BLOCK_BYTES = 2**23  # queries travel inside their task, and Dask warns about larger ones
@@ -42,6 +42,7 @@ class DaskExact(Exact):
     """
 
     name = "dask"
+    is_distributed = True
 
     def __init__(self, client: Any) -> None:
         if not hasattr(client, "scatter"):
@@ -55,12 +56,18 @@ class DaskExact(Exact):
         return self  # scikit-learn's clone must share the connection
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"client": None}
+        return super().__getstate__() | {"client": None}
 
     @contextlib.contextmanager
-    def _open(self, items: Rows, metric: Metric, tags: Tags, n_threads: int) -> Iterator[Search]:
-        if self.client is None or metric.kind == PRECOMPUTED:  # there is nothing to compute
-            with super()._open(items, metric, tags, n_threads) as search:
+    def searcher(
+        self, items: Rows, metric: Metric, item_tags: Tags, n_threads: int
+    ) -> Iterator[SearchFunction]:
+        """Internal: send shards of the items to the workers as they need them.
+
+        :meta private:
+        """
+        if self.client is None or metric.is_precomputed:  # there is nothing to compute
+            with super().searcher(items, metric, item_tags, n_threads) as search:
                 yield search
             return
         if self.client.status in ("closing", "closed"):
@@ -68,7 +75,7 @@ class DaskExact(Exact):
                 "The client of this DaskExact is closed; keep it open for every search, "
                 "predict included, or use backend='exact'."
             )
-        cluster = _ShardedItems(self.client, items, metric, tags)
+        cluster = _ShardedItems(self.client, items, metric, item_tags)
         try:
             yield cluster.search
         finally:
@@ -89,7 +96,7 @@ class _ShardedItems:
         by_size = math.ceil(n_rows * _row_bytes(items) / SHARD_BYTES)
         self.shards = blocks(n_rows, math.ceil(n_rows / max(by_size, min(len(self._live()), 4))))
 
-    def search(self, queries: Rows, k: int, query_tags: Tags) -> Lists:
+    def search(self, queries: Rows, k: int, query_tags: Tags) -> NeighborLists:
         n_queries = queries.shape[0]
         fair_share = math.ceil(n_queries * len(self.shards) / (4 * sum(self._live().values())))
         most = min(BLOCK_ROWS, BLOCK_ENTRIES // k, BLOCK_BYTES // (_row_bytes(queries) + 8))
@@ -173,7 +180,7 @@ class _ShardedItems:
         ]
 
 
-def _fetch(future: Any) -> Lists | None:
+def _fetch(future: Any) -> NeighborLists | None:
     """A task's lists, or None if they were lost with their worker."""
     from distributed import KilledWorker
 
@@ -186,7 +193,9 @@ def _fetch(future: Any) -> Lists | None:
     return np.array(indices), np.array(distances)
 
 
-def _search_shard(shard: tuple[Rows, Tags, Metric], queries: Rows, tags: Tags, k: int) -> Lists:
+def _search_shard(
+    shard: tuple[Rows, Tags, Metric], queries: Rows, tags: Tags, k: int
+) -> NeighborLists:
     items, item_tags, metric = shard
     return search_exactly(_in_memory(items), queries, k, metric, tags, item_tags, n_threads=1)
 

@@ -8,7 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._base import HNSWBackend, LibraryIndex
+from hubkit.neighbors.backends._approximate import HNSWBackend
+from hubkit.neighbors.backends._gate import LibraryIndex
 
 _SPACES = {
     "manhattan": "METRIC_L1",
@@ -52,7 +53,7 @@ class FaissHNSW(HNSWBackend):
 
 
 @dataclass
-class _FaissIndex:
+class _FaissIndex(LibraryIndex):
     index: Any
     ef: int
 

@@ -7,28 +7,28 @@ searches short rows exactly and measures recall.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import blocks, content_hash, kernel
-from hubkit.neighbors._exact_search import (
+from hubkit._core import Picklable, blocks, content_hash, kernel
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
+from hubkit.neighbors.backends._recall import RecallSample
+from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
+from hubkit.neighbors.exact._brute import NeighborLists
+from hubkit.neighbors.exact._search import (
     NO_ITEM,
-    Job,
+    Request,
     Tags,
     empty_lists,
     items_left,
     search_exactly,
 )
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
-from hubkit.neighbors.backends._base import ApproximateBackend
-from hubkit.neighbors.backends._nndescent import NNDescentIndex
-from hubkit.neighbors.backends._recall import RecallSample
-from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
-from hubkit.neighbors.exact._brute import Lists
-from hubkit.neighbors.exact._measure import candidate_distances
-from hubkit.neighbors.metrics._metrics import Metric
+from hubkit.neighbors.metrics._base import Metric
+
+if TYPE_CHECKING:
+    from hubkit.neighbors.backends._approximate import ApproximateBackend
 
 MOST_EFFORT = 5
 FEWEST_INDEXED = 64
@@ -38,16 +38,28 @@ QUERY_BLOCK = 4096
 class Found(NamedTuple):
     """The lists of a job, with one neighbour more where that shows which are cut inside a tie."""
 
-    lists: Lists
-    recall: float | NDArray[np.float64] | Callable[[], NDArray[np.float64]] = 1.0
+    lists: NeighborLists
+    recall: float | NDArray[np.float64] | Callable[[], NDArray[np.float64]] | None = 1.0
     warning: str | None = None
 
 
-class Gate:
+class LibraryIndex(Picklable):
+    """Another library's index. It nominates rows, with -1 for none, and the gate does the rest."""
+
+    def query(self, queries: Rows, k: int, effort: int, n_threads: int) -> NDArray[Any]:
+        """Candidates for float32 queries. Each step of `effort` above 0 about doubles the work."""
+        raise NotImplementedError
+
+    def own_lists(self, k: int) -> NDArray[Any] | None:
+        """The items' own candidates, where building finds them anyway."""
+        return None
+
+
+class Gate(Picklable):
     """A backend's index over some items."""
 
     def __init__(
-        self, items: Rows, metric: Metric, backend: ApproximateBackend, n_threads: int
+        self, items: Rows, metric: Metric, backend: "ApproximateBackend", n_threads: int
     ) -> None:
         self.items, self.metric, self.backend = items, metric, backend
         self.distinct, self.vector_of = np.unique(first_copies(items), return_inverse=True)
@@ -62,15 +74,15 @@ class Gate:
                 vectors = vectors[self.distinct]
             self.index = backend._build(vectors, metric.name, n_threads)
 
-    def search(self, job: Job, n_threads: int) -> Found:
+    def search(self, request: Request, n_threads: int) -> Found:
         """Search with the least effort that meets the backend's target, or else exactly."""
-        queries = _Queries(self, job, n_threads)
-        everything = np.arange(len(job.query_tags))
+        queries = _Queries(self, request, n_threads)
+        everything = np.arange(len(request.query_tags))
         if self.index is None or queries.width >= len(self.distinct):
-            return Found(queries.exact(everything, job.k + 1))
+            return Found(queries.exact(everything, request.k + 1))
 
         seed, target = self.backend.random_state, self.backend.target_recall
-        sample = RecallSample(self.items, self.items_hash, self.metric, job, seed, n_threads)
+        sample = RecallSample(self.items, self.items_hash, self.metric, request, seed, n_threads)
         if target is None:
             lists = queries.approximate(everything, effort=0)
             return Found(lists, partial(sample.recall, lists[1][sample.rows]))
@@ -86,38 +98,41 @@ class Gate:
             f"{self.backend.name} reached recall {np.floor(recall[-1] * 1000) / 1000:.3f} at most, "
             f"short of target_recall={target}, so the search was exact."
         )
-        return Found(queries.exact(everything, job.k + 1), warning=warning)
+        return Found(queries.exact(everything, request.k + 1), warning=warning)
 
 
 class _Queries:
     """One set of queries, any rows of which can be searched either way."""
 
-    def __init__(self, gate: Gate, job: Job, n_threads: int) -> None:
-        self.gate, self.k, self.n_threads = gate, job.k, n_threads
-        self.query_tags, self.item_tags = job.query_tags, read_only(job.item_tags, np.int64)
-        self.same_points = job.queries is None
-        self.queries = gate.items if job.queries is None else job.queries
+    def __init__(self, gate: Gate, request: Request, n_threads: int) -> None:
+        self.gate, self.k, self.n_threads = gate, request.k, n_threads
+        self.query_tags, self.item_tags = request.query_tags, read_only(request.item_tags, np.int64)
+        self.same_points = request.queries is None
+        self.queries = gate.items if request.queries is None else request.queries
         # Ask for as many more as may be dropped. Rows of a huge group go to exact search instead.
-        dropped = len(job.item_tags) - int(items_left(job.query_tags, job.item_tags).min())
-        extra = min(dropped, 4 * job.k)
+        dropped = len(request.item_tags) - int(
+            items_left(request.query_tags, request.item_tags).min()
+        )
+        extra = min(dropped, 4 * request.k)
         # One more shows ties, but must not raise the effort that the user has set.
-        self.depth = job.k + (job.k + extra < gate.backend._candidates_kept())
+        self.depth = request.k + (request.k + extra < gate.backend._candidates_kept())
         self.width = self.depth + extra
 
-    def exact(self, rows: NDArray[np.int64], depth: int) -> Lists:
+    def exact(self, rows: NDArray[np.int64], depth: int) -> NeighborLists:
         queries = self.queries if len(rows) == len(self.query_tags) else self.queries[rows]
         items, metric, tags = self.gate.items, self.gate.metric, self.query_tags[rows]
         return search_exactly(items, queries, depth, metric, tags, self.item_tags, self.n_threads)
 
-    def approximate(self, rows: NDArray[np.int64], effort: int) -> Lists:
+    def approximate(self, rows: NDArray[np.int64], effort: int) -> NeighborLists:
         gate, index = self.gate, self.gate.index
         assert index is not None
         indices, distances = empty_lists(len(rows), self.depth)
+        own_lists = index.own_lists(self.width) if self.same_points and effort == 0 else None
         for block in blocks(len(rows), min(QUERY_BLOCK >> effort, BLOCK_VALUES // self.width)):
             asked = rows[block]
             queries = self.queries[asked]
-            if self.same_points and effort == 0 and isinstance(index, NNDescentIndex):
-                found = index.own_lists(self.width)[gate.vector_of[asked]]
+            if own_lists is not None:
+                found = own_lists[gate.vector_of[asked]]
             else:
                 found = index.query(gate.convert(queries), self.width, effort, self.n_threads)
             if self.same_points:  # the library can miss a row's own vector, and so its copies
@@ -131,8 +146,8 @@ class _Queries:
     def _admit(self, found: NDArray[np.int64], queries: Rows, tags: Tags, *out: object) -> None:
         gate, nominees = self.gate, found.astype(np.int64)
         nominees[(nominees < 0) | (nominees >= len(gate.distinct))] = -1
-        measured = candidate_distances(
-            gate.items, queries, gate.distinct[nominees], gate.metric, self.n_threads
+        measured = gate.metric.candidate_distances(
+            gate.items, queries, gate.distinct[nominees], self.n_threads
         )
         _keep_copies(nominees, measured, gate.copies, gate.copy_starts, tags, self.item_tags, *out)
 

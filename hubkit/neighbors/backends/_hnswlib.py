@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from hubkit._core import blocks
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._base import HNSWBackend, LibraryIndex
+from hubkit.neighbors.backends._approximate import HNSWBackend
+from hubkit.neighbors.backends._gate import LibraryIndex
 
 _SPACES = {"euclidean": "l2", "cosine": "l2", "inner_product": "ip"}  # cosine rows are unit rows
 _EF_LOCK = threading.Lock()  # ef is the index's state, not an argument of the query
@@ -47,7 +48,7 @@ class Hnswlib(HNSWBackend):
 
 
 @dataclass
-class _HnswlibIndex:
+class _HnswlibIndex(LibraryIndex):
     index: Any
     ef: int
 

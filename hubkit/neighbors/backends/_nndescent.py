@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._base import ApproximateBackend, LibraryIndex
+from hubkit.neighbors.backends._approximate import ApproximateBackend
+from hubkit.neighbors.backends._gate import LibraryIndex
 
 _SPACES = {
     "manhattan": "manhattan",
@@ -39,6 +40,7 @@ class NNDescent(ApproximateBackend):
     """
 
     name = "pynndescent"
+    is_reproducible = False
     metrics = tuple(_SPACES)
     _distribution = "pynndescent"
     _minimums = {"n_neighbors": 2}
@@ -65,9 +67,6 @@ class NNDescent(ApproximateBackend):
     def _candidates_kept(self) -> int:
         return int(self.n_neighbors) + 1
 
-    def _cache_key(self, n_threads: int) -> tuple[Any, ...]:
-        return *super()._cache_key(n_threads), n_threads
-
     def _build(self, items: Rows, metric: str, n_threads: int) -> LibraryIndex:
         options = {
             "metric": _SPACES[metric],
@@ -79,7 +78,7 @@ class NNDescent(ApproximateBackend):
 
 
 @dataclass
-class NNDescentIndex:
+class NNDescentIndex(LibraryIndex):
     index: Any
     lists: NDArray[Any]
     items: Rows
@@ -88,7 +87,6 @@ class NNDescentIndex:
     longer_lists: NDArray[Any] | None = None
 
     def own_lists(self, k: int) -> NDArray[Any]:
-        """The items' candidates, which building finds anyway; a query is a separate search."""
         if k <= self.lists.shape[1]:
             return self.lists[:, :k]
         longer = self.longer_lists

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import content_hash, kernel, warn
-from hubkit.neighbors._exact_search import Job, search_exactly
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.metrics._metrics import Metric
+from hubkit.neighbors.exact._search import Request, search_exactly
+from hubkit.neighbors.metrics._base import Metric
 
 # A row's recall deviates by at most 0.5, and in practice under 0.3: the mean is within 0.02.
 RECALL_SAMPLE = 2500
@@ -18,19 +18,27 @@ class RecallSample:
     """Some queries of a job. It outlives the search, so it holds no index."""
 
     def __init__(
-        self, items: Rows, items_hash: str, metric: Metric, job: Job, seed: int, n_threads: int
+        self,
+        items: Rows,
+        items_hash: str,
+        metric: Metric,
+        request: Request,
+        seed: int,
+        n_threads: int,
     ) -> None:
-        n_queries = len(job.query_tags)
+        n_queries = len(request.query_tags)
         chosen = np.random.default_rng(seed).choice(n_queries, min(RECALL_SAMPLE, n_queries), False)
         self.rows = np.sort(chosen)
-        queries = items if job.queries is None else job.queries
-        self._job = job._replace(queries=queries[self.rows], query_tags=job.query_tags[self.rows])
+        queries = items if request.queries is None else request.queries
+        self._request = request._replace(
+            queries=queries[self.rows], query_tags=request.query_tags[self.rows]
+        )
         self._items, self._items_hash = items, items_hash
         self._metric, self._n_threads = metric, n_threads
 
     def recall(self, distances: NDArray[np.float64]) -> NDArray[np.float64]:
         """The recall at each depth of the sample's lists; NaN if it can no longer be known."""
-        k = self._job.k
+        k = self._request.k
         if self._true_distances is None:
             return np.full(k, np.nan)
         return _recall_by_depth(np.ascontiguousarray(distances[:, :k]), self._true_distances)
@@ -41,7 +49,7 @@ class RecallSample:
         if content_hash(self._items) != self._items_hash:
             warn("X was changed in place after it was indexed, so the recall is unknown.")
             return None
-        queries, k, query_tags, item_tags = self._job
+        queries, k, query_tags, item_tags = self._request
         return search_exactly(
             self._items, queries, k, self._metric, query_tags, item_tags, self._n_threads
         )[1]

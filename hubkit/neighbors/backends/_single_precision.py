@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from hubkit._core import Picklable
 from hubkit.neighbors._rows import Rows, kernel_rows, row_blocks
-from hubkit.neighbors.metrics._metrics import COSINE, INNER_PRODUCT, Metric
+from hubkit.neighbors.metrics._base import Metric
 
 _SAMPLE_ROWS = 1000
 _LARGEST = 1e15  # squares of it still add up within float32
@@ -25,7 +26,7 @@ def first_copies(rows: Rows) -> NDArray[np.int64]:
     return first[vector_of]
 
 
-class SinglePrecision:
+class SinglePrecision(Picklable):
     """A shift and a scale that keep the order of distances, fitted on the items.
 
     In float32, a large offset would swallow the differences and a large scale would overflow.
@@ -33,9 +34,9 @@ class SinglePrecision:
 
     def __init__(self, items: Rows, metric: Metric, *, keep_sparse: bool) -> None:
         self.keep_sparse = keep_sparse and sparse.issparse(items)
-        self.unit_rows = metric.kind == COSINE
+        self.unit_rows = metric.is_angular
         sample = self._float64(items[:: max(1, items.shape[0] // _SAMPLE_ROWS)])
-        may_shift = not self.keep_sparse and metric.kind != INNER_PRODUCT
+        may_shift = not self.keep_sparse and (metric.is_shift_invariant or self.unit_rows)
         self.centre = np.median(sample, axis=0) if may_shift else 0.0
         sizes = np.abs(sample.data if self.keep_sparse else sample - self.centre)
         self.scale = 2.0 ** -np.round(np.log2(np.median(sizes[sizes > 0]))) if sizes.any() else 1.0

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from scipy import sparse
 
 from hubkit._core import content_hash
-from hubkit.neighbors._exact_search import empty_lists
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.cache._memory import Cache
-from hubkit.neighbors.exact._brute import Lists
-from hubkit.neighbors.metrics._metrics import EXTERNAL, MINKOWSKI, PRECOMPUTED, Metric
+from hubkit.neighbors.exact._brute import NeighborLists
+from hubkit.neighbors.exact._search import empty_lists
+from hubkit.neighbors.metrics._base import Metric
 
 FIRST_BLOCK_ROWS = 1024
 LONG_SEARCH = 3e10  # feature pairs: a few tenths of a second on the fastest kernel
@@ -18,15 +18,13 @@ LONG_SEARCH = 3e10  # feature pairs: a few tenths of a second on the fastest ker
 
 def is_long(items: Rows, n_queries: int, metric: Metric) -> bool:
     """Whether a search could last long enough for its blocks to be worth storing."""
-    if metric.kind == PRECOMPUTED:
-        return False
-    cost = 100 if metric.kind in (EXTERNAL, MINKOWSKI) else 10 if sparse.issparse(items) else 1
+    cost = max(metric.cost, 10) if sparse.issparse(items) else metric.cost
     return n_queries * items.size * cost > LONG_SEARCH
 
 
 def search_resumably(
-    search: Callable[[slice], Lists], n_queries: int, k: int, cache: Cache, key: str
-) -> tuple[Lists, list[str]]:
+    search: Callable[[slice], NeighborLists], n_queries: int, k: int, cache: Cache, key: str
+) -> tuple[NeighborLists, list[str]]:
     """Return the lists, and the keys of the blocks, to discard once the whole is stored.
 
     A block is stored under its first row, so a later run may choose other sizes.

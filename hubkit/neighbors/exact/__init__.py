@@ -1,5 +1,9 @@
-"""Exact search. Every method only nominates candidates; `_pairs` gives each distance.
+"""Exact search. Every method only nominates candidates, and the metric gives each distance.
 
-`_choose` picks a searcher: `_dense_search` (which runs `tree`, `bytes` or `_sweep`), `products`,
-`inverted` or `_brute`.
+`_search` picks a searcher by the metric's screens and the size of the job:
+
+- `_brute` measures every pair.
+- `_dense_search` runs `tree`, `bytes` or `_sweep`, which fill a `_dense_job`. The tree and the
+  sweep measure in `_tiles`.
+- `products` (dense) and `inverted` (sparse) keep `_shortlists`, in the order of `_visiting`.
 """

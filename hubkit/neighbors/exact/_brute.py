@@ -1,28 +1,21 @@
 """Search that measures every pair: for metrics with no bound, and for tiny jobs."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import blocks, kernel, run_tasks
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only, row_blocks
-from hubkit.neighbors.exact._measure import candidate_distances
-from hubkit.neighbors.metrics._metrics import EXTERNAL, MINKOWSKI, PRECOMPUTED, Metric
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
+from hubkit.neighbors.metrics._base import Metric
 
-Lists = tuple[NDArray[np.int64], NDArray[np.float64]]
+NeighborLists = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 LONG_LIST = 256
 
 
-def refuse_overflow(lists: Lists, metric: Metric) -> Lists:
-    """Infinite distances all tie, which would make hubs of the first rows."""
-    if metric.kind == MINKOWSKI and np.isinf(lists[1][:, -1]).any():
-        raise ValueError(
-            f"Minkowski distances with p={metric.p:g} are too large for float64 on these rows; "
-            "use a larger p."
-        )
+def refuse_overflow(lists: NeighborLists, metric: Metric) -> NeighborLists:
+    """The lists, unless the metric objects to their distances."""
+    metric.check_distances(lists[1][:, -1])
     return lists
 
 
@@ -40,31 +33,23 @@ class BruteForce:
         query_tags: NDArray[np.int64],
         item_tags: NDArray[np.int64],
         n_threads: int,
-    ) -> Lists:
+    ) -> NeighborLists:
         n_queries, (n_items, width) = queries.shape[0], self.items.shape
         indices, distances = np.empty((n_queries, k), np.int64), np.empty((n_queries, k))
 
         def search_block(block: slice) -> None:
-            measured = read_only(self._measure(queries[block]), np.float64)
+            measured = read_only(self.metric.all_distances(queries[block], self.items), np.float64)
             keep = keep_nearest if k <= LONG_LIST else _sort_nearest
             keep(measured, query_tags[block], item_tags, indices[block], distances[block])
 
-        if sparse.issparse(self.items) and self.metric.kind != EXTERNAL:
+        if sparse.issparse(self.items) and self.metric.takes_sparse:
             width = max(1, self.items.nnz // n_items)
-        cost = 1 if self.metric.kind == PRECOMPUTED else width
+        cost = 1 if self.metric.is_precomputed else width
         size = min(BLOCK_VALUES // max(n_items, width), 16 * BLOCK_VALUES // (n_items * cost))
-        # A user's function holds the GIL, and need not be thread-safe.
-        run_tasks(search_block, blocks(n_queries, size), 1 if self.metric.function else n_threads)
+        run_tasks(
+            search_block, blocks(n_queries, size), n_threads if self.metric.is_thread_safe else 1
+        )
         return refuse_overflow((indices, distances), self.metric)
-
-    def _measure(self, queries: Rows) -> NDArray[Any]:
-        if self.metric.kind == PRECOMPUTED:
-            return queries
-        if self.metric.kind == EXTERNAL:
-            parts = (self.items[block] for block in row_blocks(self.items))
-            return np.hstack([self.metric.external_distances(queries, part) for part in parts])
-        everything = np.tile(np.arange(self.items.shape[0]), (queries.shape[0], 1))
-        return candidate_distances(self.items, queries, everything, self.metric, 1)
 
 
 def _sort_nearest(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, Lists, refuse_overflow
-from hubkit.neighbors.exact._dense_job import Job
+from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists, refuse_overflow
+from hubkit.neighbors.exact._dense_job import DenseJob
 from hubkit.neighbors.exact._sweep import sweep
-from hubkit.neighbors.exact.bytes._screen import WIDEST, Screen
+from hubkit.neighbors.exact.bytes._screen import WIDEST, ByteScreen
 from hubkit.neighbors.exact.tree._search import Tree
-from hubkit.neighbors.metrics._metrics import MANHATTAN, Metric
+from hubkit.neighbors.metrics._base import Metric, Screens
 
 FEW_FEATURES = 16  # up to here a tree is tried first
 FEW_QUERIES = 16  # are swept sooner than the items are encoded
@@ -43,13 +43,13 @@ class DenseSearch:
         query_tags: NDArray[np.int64],
         item_tags: NDArray[np.int64],
         n_threads: int,
-    ) -> Lists:
+    ) -> NeighborLists:
         n_items, width = self.items.shape
         arguments = queries, k, query_tags, item_tags, n_threads
         # Keeping very long lists in order costs more than sorting all distances.
         if k > LONG_LIST and k * k > 32 * n_items:
             return self._build(self.rival or BruteForce, self.metric).search(*arguments)
-        job, pending = Job(*arguments), np.arange(len(queries))
+        job, pending = DenseJob(*arguments), np.arange(len(queries))
         screens = self._is_worth_screening(job)
         cost = SCREENING if screens else RIVAL if self.rival else 1.0
         if n_items > FEW_ITEMS and _has_dominant_feature(self.items):
@@ -61,23 +61,23 @@ class DenseSearch:
         if self.rival:
             return self._build(self.rival, self.metric).search(*arguments)
         if screens:
-            pending = self._build(Screen).solve(job)
+            pending = self._build(ByteScreen).solve(job)
         if not (screens and self._solve_in_tree(job, pending, 1.0)):
             sweep(self.items, self.metric, job, pending)
         return refuse_overflow((job.indices, job.distances), self.metric)
 
-    def _is_worth_screening(self, job: Job) -> bool:
+    def _is_worth_screening(self, job: DenseJob) -> bool:
         """The screen must encode the items first, and still measures at least k for a query."""
         (n_items, width), n_queries = self.items.shape, len(job.queries)
         return (
-            self.metric.kind == MANHATTAN
+            Screens.BYTES in self.metric.screens
             and width <= WIDEST
             and n_queries > FEW_QUERIES
             and n_items > 4 * job.k
             and n_queries * n_items * (width + 64) > SMALL_JOB
         )
 
-    def _solve_in_tree(self, job: Job, pending: NDArray[np.int64], cost: float) -> bool:
+    def _solve_in_tree(self, job: DenseJob, pending: NDArray[np.int64], cost: float) -> bool:
         """Use a tree if a trial shows that it beats `cost` a query, and say whether it did."""
         if len(self.items) <= FEW_ITEMS or len(pending) * cost < 2 * BUILDING:
             return False

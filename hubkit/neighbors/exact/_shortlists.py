@@ -2,6 +2,7 @@
 
 If k items have upper bounds of at most t, an item whose lower bound exceeds t is not among the
 nearest k, even on a tie. So measuring can wait until the end, when little more than k are left.
+The measured ones are kept as a max-heap in the result itself, which needs no padded copy.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I64,
     LANES,
     address,
@@ -115,3 +116,42 @@ def prune(lists: Shortlists, query: int) -> int:
         kept += lower <= limit
     lists.sizes[query] = kept
     return kept
+
+
+@inlined_kernel
+def offer(indices: Any, distances: Any, row: int, item: int, distance: float) -> None:
+    """Keep a measured item if it precedes the last of a list, held as a max-heap."""
+    last = distances[row, 0]
+    if distance < last or (distance == last and item < indices[row, 0]):
+        _replace_last(indices, distances, row, indices.shape[1], item, distance)
+
+
+@inner_kernel
+def sort_list(indices: Any, distances: Any, row: int) -> None:
+    """Turn a heap into a list ordered by (distance, item)."""
+    for size in range(indices.shape[1] - 1, 0, -1):
+        item, distance = indices[row, size], distances[row, size]
+        indices[row, size], distances[row, size] = indices[row, 0], distances[row, 0]
+        _replace_last(indices, distances, row, size, item, distance)
+
+
+@inlined_kernel
+def _replace_last(
+    indices: Any, distances: Any, row: int, size: int, item: int, distance: float
+) -> None:
+    # Unsigned positions spare each step Numba's test for a negative index.
+    at, one, end = np.uint64(0), np.uint64(1), np.uint64(size)
+    child = one
+    while child < end:
+        other = min(child + one, end - one)
+        left, right = distances[row, child], distances[row, other]
+        if right == left:
+            child += np.uint64(indices[row, other] > indices[row, child])
+        else:
+            child += np.uint64(right > left)
+        later = max(left, right)
+        if later < distance or (later == distance and indices[row, child] < item):
+            break
+        indices[row, at], distances[row, at] = indices[row, child], later
+        at, child = child, child + child + one
+    indices[row, at], distances[row, at] = item, distance

@@ -4,11 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import run_tasks
-from hubkit.neighbors.exact._dense_job import Job
-from hubkit.neighbors.exact._pairs import minkowski
-from hubkit.neighbors.exact._sorted_lists import offer, open_lists, precedes
-from hubkit.neighbors.exact._tiles import cost_of_a_term, make_tiles, tile_distances, tile_metric
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     LANES,
     get_lane,
     get_lanes,
@@ -16,7 +12,10 @@ from hubkit.neighbors.exact._vectors import (
     outer_kernel,
     padded,
 )
-from hubkit.neighbors.metrics._metrics import Metric
+from hubkit.neighbors.exact._dense_job import DenseJob, offer, open_lists, precedes
+from hubkit.neighbors.exact._tiles import cost_of_a_term, make_tiles, tile_distances, tile_metric
+from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._pairs import minkowski
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples, modulo 1, jump about evenly
 RUN = 16  # items in a row, which stay in the cache while a block of queries passes
@@ -24,7 +23,9 @@ BLOCK_VALUES = 2**15  # of queries, which stay in the second-level cache
 TASK_VALUES = 2**29  # compared in one task
 
 
-def sweep(items: NDArray[np.float64], metric: Metric, job: Job, pending: NDArray[np.int64]) -> None:
+def sweep(
+    items: NDArray[np.float64], metric: Metric, job: DenseJob, pending: NDArray[np.int64]
+) -> None:
     """Fill in the lists of the pending queries."""
     if len(pending) == 0:
         return

@@ -15,8 +15,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, intrinsic
-from hubkit.neighbors.exact._pairs import absolute_difference, fold_lanes, squared_difference
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     DOUBLES,
     I64,
     LANES,
@@ -32,7 +31,16 @@ from hubkit.neighbors.exact._vectors import (
     splat,
     unpack,
 )
-from hubkit.neighbors.metrics._metrics import CHEBYSHEV, EUCLIDEAN, MANHATTAN, MINKOWSKI, Metric
+from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._pairs import (
+    CHEBYSHEV,
+    EUCLIDEAN,
+    MANHATTAN,
+    MINKOWSKI,
+    absolute_difference,
+    fold_lanes,
+    squared_difference,
+)
 
 # Cubics just below log2(1 + t) and 2**t on [0, 1], highest power first.
 _LOG2 = 0.158249, -0.577131, 1.418880, -1e-6
@@ -42,7 +50,7 @@ _MANTISSA_BITS, _BIAS = 52, 1023
 
 def tile_metric(metric: Metric) -> tuple[int, float | None]:
     """The `kind` and `p` for `tile_distances`. A `p` of None spares compiling the powers."""
-    return metric.kind, metric.p if metric.kind == MINKOWSKI else None
+    return metric.kind, metric.power if metric.kind == MINKOWSKI else None
 
 
 def cost_of_a_term(metric: Metric) -> int:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from hubkit.neighbors._rows import read_only
-from hubkit.neighbors.exact._dense_job import Job
+from hubkit.neighbors.exact._dense_job import DenseJob
 from hubkit.neighbors.exact._sweep import sweep
-from hubkit.neighbors.exact.bytes._screen import Screen
+from hubkit.neighbors.exact.bytes._screen import ByteScreen
 from hubkit.neighbors.exact.tree._search import Tree
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 
 
 def one_outlier(rng, shape):
@@ -71,7 +71,7 @@ def make_job(X, k, queries=None, groups=None, n_threads=1):
     """Queries share the tags of the first items."""
     tags = read_only(np.arange(len(X)) if groups is None else groups, np.int64)
     queries = X if queries is None else read_only(queries, np.float64)
-    return Job(queries, k, read_only(np.resize(tags, len(queries)), np.int64), tags, n_threads)
+    return DenseJob(queries, k, read_only(np.resize(tags, len(queries)), np.int64), tags, n_threads)
 
 
 def solve(method, X, job, metric="manhattan"):
@@ -79,7 +79,7 @@ def solve(method, X, job, metric="manhattan"):
     everything = np.arange(len(job.queries))
     job.indices[:], job.distances[:] = -1, np.nan
     if method == "screen":
-        return np.setdiff1d(everything, Screen(X).solve(job))
+        return np.setdiff1d(everything, ByteScreen(X).solve(job))
     if method == "tree":
         Tree(X, resolve_metric(metric), job.n_threads).solve(job, everything)
     else:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from hubkit.neighbors._rows import read_only
-from hubkit.neighbors.exact._measure import candidate_distances
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 
 
 def tags_for(items, queries):
@@ -15,7 +14,7 @@ def tags_for(items, queries):
 
 def sorted_lists(items, queries, k, metric, tags):
     everything = np.tile(np.arange(items.shape[0]), (queries.shape[0], 1))
-    distances = candidate_distances(items, queries, everything, resolve_metric(metric), 1)
+    distances = resolve_metric(metric).candidate_distances(items, queries, everything, 1)
     distances[tags[0][:, None] == tags[1]] = np.nan  # sorts last
     order = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return order, np.take_along_axis(distances, order, axis=1)

@@ -9,7 +9,7 @@ from hubkit.neighbors.exact._brute import BruteForce
 from hubkit.neighbors.exact.bytes import _screen as _byte_screen
 from hubkit.neighbors.exact.bytes._codes import encode, fit_grid
 from hubkit.neighbors.exact.tree._search import Tree
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 from tests.neighbors.exact.dense_cases import (
     DEFINITIONS,
     KINDS,
@@ -98,7 +98,7 @@ def test_the_screen_takes_many_queries_in_parts(monkeypatch):
 
     check(X, job)
 
-    assert set(range(20, 40)) <= set(_byte_screen.Screen(X).solve(job)) < set(range(40))
+    assert set(range(20, 40)) <= set(_byte_screen.ByteScreen(X).solve(job)) < set(range(40))
 
 
 def test_the_screen_gives_up_where_bytes_cannot_tell_rows_apart():
@@ -114,7 +114,7 @@ def test_bad_guesses_never_change_a_result(kind, monkeypatch):
     def without_margins(self, job, codes, pending, margins, *rest, **options):
         return attempt(self, job, codes, pending, np.zeros_like(margins), *rest, **options)
 
-    monkeypatch.setattr(_byte_screen.Screen, "_try", without_margins)
+    monkeypatch.setattr(_byte_screen.ByteScreen, "_try", without_margins)
     X = make(kind, (3000, 12))
     check(X, make_job(X, 10, X[:100]))
     monkeypatch.setattr(

@@ -45,7 +45,7 @@ def methods_used(monkeypatch):
 
         monkeypatch.setattr(owner, name, watched)
 
-    watch(_dense_search.Screen, "solve", "screen")
+    watch(_dense_search.ByteScreen, "solve", "screen")
     watch(_dense_search.Tree, "solve", "tree")
     watch(_dense_search, "sweep", "sweep")
     return used

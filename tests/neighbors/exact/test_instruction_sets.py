@@ -21,8 +21,10 @@ from pathlib import Path
 import numpy as np
 from numba.core.registry import cpu_target
 
-from hubkit.neighbors.exact import _byte_screen, _sweep, _tree
-from hubkit.neighbors.exact._byte_sums import instruction_set
+from hubkit.neighbors.exact import _sweep
+from hubkit.neighbors.exact.bytes import _screen as _byte_screen
+from hubkit.neighbors.exact.tree import _search as _tree
+from hubkit.neighbors.exact.bytes._sums import instruction_set
 from tests.neighbors.exact.dense_cases import DEFINITIONS, KINDS, check, make, make_job
 
 assert instruction_set(cpu_target.target_context) == sys.argv[1]
@@ -46,7 +48,7 @@ import sys
 
 import numpy as np
 
-from hubkit.neighbors.exact._product_multiply import FLOAT32, INT16, fastest_precision
+from hubkit.neighbors.exact.products._multiply import FLOAT32, INT16, fastest_precision
 from tests.neighbors.exact import test_inverted, test_products
 
 assert fastest_precision() == {"avx2": INT16, "portable": FLOAT32}[sys.argv[1]]

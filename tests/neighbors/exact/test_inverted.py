@@ -8,7 +8,7 @@ import hubkit as hk
 from hubkit.neighbors._rows import check_rows
 from hubkit.neighbors.exact.inverted import _search as _inverted_search
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 from tests.neighbors import naive
 from tests.neighbors.exact.searching import assert_same_bits, search, sorted_lists, tags_for
 

@@ -8,7 +8,7 @@ from hubkit.neighbors._rows import read_only
 from hubkit.neighbors.exact.products import _search as _product_search
 from hubkit.neighbors.exact.products._multiply import FLOAT32, INT16, fastest_precision
 from hubkit.neighbors.exact.products._search import ProductSearch
-from hubkit.neighbors.metrics._metrics import resolve_metric
+from hubkit.neighbors.metrics._resolve import resolve_metric
 from tests.neighbors import naive
 from tests.neighbors.exact.searching import assert_same_bits, search, sorted_lists, tags_for
 

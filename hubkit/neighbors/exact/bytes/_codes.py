@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hubkit._core import kernel, run_tasks
 from hubkit.neighbors._rows import row_blocks
-from hubkit.neighbors.exact._vectors import outer_kernel, round_up
+from hubkit.neighbors._vectors import outer_kernel, round_up
 
 N_SAMPLES, LARGEST_SAMPLE = 5, 256
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I1,
     I32,
     I64,

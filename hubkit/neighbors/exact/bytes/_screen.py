@@ -13,20 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
-from hubkit.neighbors.exact._dense_job import Job
-from hubkit.neighbors.exact._pairs import manhattan
-from hubkit.neighbors.exact._sorted_lists import offer, open_lists
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     aligned_empty,
     inner_kernel,
     outer_kernel,
     padded,
     prefetch_row,
 )
+from hubkit.neighbors.exact._dense_job import DenseJob, offer, open_lists
 from hubkit.neighbors.exact._visiting import shuffled
 from hubkit.neighbors.exact.bytes._codes import Codes, encode, fit_grid
 from hubkit.neighbors.exact.bytes._nominees import append_record, count_below, keep_below, tagged
 from hubkit.neighbors.exact.bytes._sums import TEAM, TILE_ROWS, compare_tile
+from hubkit.neighbors.metrics._pairs import manhattan
 
 WIDEST = 2**22  # features; SADs must fit in 31 bits
 SPAN_BYTES = 2**15  # of codes, which stay in the first-level cache while a block of queries passes
@@ -46,7 +45,7 @@ class Nominees(NamedTuple):
     limits: NDArray[np.int32]
 
 
-class Screen:
+class ByteScreen:
     """The items' codes in tiles, in a fixed shuffled order so that no trend slows the scan."""
 
     def __init__(self, items: NDArray[np.float64]) -> None:
@@ -62,12 +61,12 @@ class Screen:
             self.tiles[block] = self.codes.words.take(by_tile[block], axis=0).swapaxes(1, 2)
         self.largest_error = float(self.codes.errors.max())
 
-    def solve(self, job: Job) -> NDArray[np.int64]:
+    def solve(self, job: DenseJob) -> NDArray[np.int64]:
         """Fill in the lists that can be proved, and return the queries that are left."""
         parts = blocks(len(job.queries), QUERIES_AT_ONCE)
         return np.concatenate([part.start + self._solve_part(job.part(part)) for part in parts])
 
-    def _solve_part(self, job: Job) -> NDArray[np.int64]:
+    def _solve_part(self, job: DenseJob) -> NDArray[np.int64]:
         queries, n_items = job.queries, len(self.items)
         codes = self.codes if queries is self.items else encode(queries, self.grid, job.n_threads)
         slack = codes.errors + self.largest_error
@@ -79,7 +78,7 @@ class Screen:
 
     def _try(
         self,
-        job: Job,
+        job: DenseJob,
         codes: Codes,
         pending: NDArray[np.int64],
         margins: NDArray[np.float64],

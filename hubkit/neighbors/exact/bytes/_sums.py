@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I8,
     I16,
     I32,

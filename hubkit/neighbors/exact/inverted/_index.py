@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 
 from hubkit._core import blocks
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, csr_parts, read_only
-from hubkit.neighbors.exact._pairs import add_lanes
-from hubkit.neighbors.exact._sparse_pairs import Csr
-from hubkit.neighbors.exact._vectors import LANES, outer_kernel
+from hubkit.neighbors._vectors import LANES, outer_kernel
 from hubkit.neighbors.exact.products._codes import SMALLEST_RADIUS
-from hubkit.neighbors.metrics._metrics import COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+from hubkit.neighbors.metrics._pairs import COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN, add_lanes
+from hubkit.neighbors.metrics._sparse_pairs import Csr
 
 
 class Postings(NamedTuple):

@@ -14,11 +14,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._heap_lists import offer, sort_list
-from hubkit.neighbors.exact._pairs import add_lanes, cosine_from_dots
-from hubkit.neighbors.exact._shortlists import Shortlists, nominate, prune
-from hubkit.neighbors.exact._sparse_pairs import pair_total
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I64,
     LANES,
     absolute,
@@ -33,8 +29,17 @@ from hubkit.neighbors.exact._vectors import (
     store,
     unpack,
 )
+from hubkit.neighbors.exact._shortlists import Shortlists, nominate, offer, prune, sort_list
 from hubkit.neighbors.exact.inverted._index import Postings, SparseRows
-from hubkit.neighbors.metrics._metrics import COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+from hubkit.neighbors.metrics._pairs import (
+    COSINE,
+    EUCLIDEAN,
+    INNER_PRODUCT,
+    MANHATTAN,
+    add_lanes,
+    cosine_from_dots,
+)
+from hubkit.neighbors.metrics._sparse_pairs import pair_total
 
 BATCH = 16
 _DOUBLES = ir.VectorType(ir.DoubleType(), BATCH)

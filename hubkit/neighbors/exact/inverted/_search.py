@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.exact._brute import Lists
-from hubkit.neighbors.exact._pairs import rounding
+from hubkit.neighbors._vectors import LANES, aligned_empty
+from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._shortlists import empty_shortlists
-from hubkit.neighbors.exact._vectors import LANES, aligned_empty
 from hubkit.neighbors.exact._visiting import needed_rows, shuffled
 from hubkit.neighbors.exact.inverted._index import Vocabulary, describe, invert, sums_are_exact
 from hubkit.neighbors.exact.inverted._screen import BATCH, SparseJob, Workspace, search_batches
-from hubkit.neighbors.metrics._metrics import Metric
+from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._pairs import rounding
 
 BLOCK_ITEMS = 2048  # whose sums stay in cache
 TASK_ENTRIES = 2**25
@@ -32,7 +32,7 @@ class InvertedSearch:
         query_tags: NDArray[np.int64],
         item_tags: NDArray[np.int64],
         n_threads: int,
-    ) -> Lists:
+    ) -> NeighborLists:
         n_queries = queries.shape[0]
         order = shuffled(needed_rows(self.items, k, item_tags))
         slack = rounding(sum(int(np.diff(rows.indptr).max()) for rows in (queries, self.items)))

@@ -20,10 +20,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
-from hubkit.neighbors.exact._pairs import dot, rounding
-from hubkit.neighbors.exact._vectors import aligned_empty, outer_kernel
+from hubkit.neighbors._vectors import aligned_empty, outer_kernel
 from hubkit.neighbors.exact.products._multiply import PANEL, Precision, padded_length
-from hubkit.neighbors.metrics._metrics import COSINE, INNER_PRODUCT
+from hubkit.neighbors.metrics._pairs import COSINE, INNER_PRODUCT, dot, rounding
 
 SMALLEST_RADIUS = 1e-140  # its square does not underflow; a shorter row just has abs(u) < 1
 

@@ -19,7 +19,7 @@ from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I16,
     I32,
     I64,

@@ -9,10 +9,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from hubkit._core import intrinsic
-from hubkit.neighbors.exact._heap_lists import offer, sort_list
-from hubkit.neighbors.exact._pairs import cosine_from_dots, dot, squared_euclidean
-from hubkit.neighbors.exact._shortlists import Shortlists, nominate, prune
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     as_bits,
     inner_kernel,
     load,
@@ -21,9 +18,16 @@ from hubkit.neighbors.exact._vectors import (
     splat,
     unpack,
 )
+from hubkit.neighbors.exact._shortlists import Shortlists, nominate, offer, prune, sort_list
 from hubkit.neighbors.exact.products._codes import Directions
 from hubkit.neighbors.exact.products._multiply import GROUP, multiply
-from hubkit.neighbors.metrics._metrics import COSINE, EUCLIDEAN
+from hubkit.neighbors.metrics._pairs import (
+    COSINE,
+    EUCLIDEAN,
+    cosine_from_dots,
+    dot,
+    squared_euclidean,
+)
 
 Span = tuple[int, int]
 

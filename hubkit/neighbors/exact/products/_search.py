@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
 from hubkit.neighbors._rows import kernel_rows
-from hubkit.neighbors.exact._brute import Lists
-from hubkit.neighbors.exact._pairs import rounding
+from hubkit.neighbors._vectors import aligned_empty
+from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._shortlists import empty_shortlists, shortlist_bytes
-from hubkit.neighbors.exact._vectors import aligned_empty
 from hubkit.neighbors.exact._visiting import needed_rows, shuffled
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
 from hubkit.neighbors.exact.products._codes import Directions, encode, find_centre
@@ -30,7 +29,8 @@ from hubkit.neighbors.exact.products._multiply import (
     padded_length,
 )
 from hubkit.neighbors.exact.products._screen import TILE, ProductJob, finish, screen_block
-from hubkit.neighbors.metrics._metrics import INNER_PRODUCT, Metric
+from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._pairs import INNER_PRODUCT, rounding
 
 Positions = NDArray[np.int64]
 Round = list[tuple[slice, slice]]  # blocks of pairs, no two of which touch the same shortlist
@@ -57,7 +57,7 @@ class ProductSearch:
         query_tags: Positions,
         item_tags: Positions,
         n_threads: int,
-    ) -> Lists:
+    ) -> NeighborLists:
         if _is_mostly_zero(self.items) and _is_mostly_zero(queries):
             # Such rows tie in crowds, which products cannot part and an inverted index need not.
             items = kernel_rows(self.items, as_sparse=True)
@@ -93,7 +93,7 @@ class _Screen:
         item_tags: Positions,
         queries: NDArray[np.float64],
         query_tags: Positions,
-        lists: Lists,
+        lists: NeighborLists,
         n_threads: int,
         precision: Precision,
         allowance: int,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
-from hubkit.neighbors.exact._vectors import inner_kernel, outer_kernel
+from hubkit.neighbors._vectors import inner_kernel, outer_kernel
 
 TASK_ROWS = 2**15
 N_SAMPLES = 24

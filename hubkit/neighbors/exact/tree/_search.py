@@ -15,11 +15,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, intrinsic, run_tasks
-from hubkit.neighbors.exact._dense_job import Job
-from hubkit.neighbors.exact._pairs import minkowski
-from hubkit.neighbors.exact._sorted_lists import offer, open_lists, precedes
-from hubkit.neighbors.exact._tiles import cost_of_a_term, make_tiles, tile_distances, tile_metric
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     I1,
     I8,
     LANES,
@@ -35,8 +31,11 @@ from hubkit.neighbors.exact._vectors import (
     shuffle,
     smaller,
 )
+from hubkit.neighbors.exact._dense_job import DenseJob, offer, open_lists, precedes
+from hubkit.neighbors.exact._tiles import cost_of_a_term, make_tiles, tile_distances, tile_metric
 from hubkit.neighbors.exact.tree._order import spatial_order
-from hubkit.neighbors.metrics._metrics import Metric
+from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._pairs import minkowski
 
 LEAF_TILES = 4
 LEAF = LEAF_TILES * LANES
@@ -67,13 +66,13 @@ class Tree:
         self.tiles = make_tiles(items, order)
         self.nodes = _enclose(self.tiles, self.rows)
 
-    def visits_less_than(self, share: float, job: Job, pending: NDArray[np.int64]) -> bool:
+    def visits_less_than(self, share: float, job: DenseJob, pending: NDArray[np.int64]) -> bool:
         """Whether a sample of the queries measures less than `share` of the tiles of a sweep."""
         sample = pending[:: -(-len(pending) // N_TRIALS)]
         visits = accumulate(self._solve_block(job, asked) for asked in sample[:, None])
         return all(total < share * len(sample) * len(self.tiles) for total in visits)
 
-    def solve(self, job: Job, pending: NDArray[np.int64]) -> None:
+    def solve(self, job: DenseJob, pending: NDArray[np.int64]) -> None:
         """Fill in the lists of the pending queries."""
         # Queries that follow their neighbours find the same leaves still in the cache.
         if job.queries is self.items:
@@ -87,7 +86,7 @@ class Tree:
         tasks = job.blocks(len(order), size, 1)
         run_tasks(lambda block: self._solve_block(job, order[block]), tasks, job.n_threads)
 
-    def _solve_block(self, job: Job, asked: NDArray[np.int64]) -> int:
+    def _solve_block(self, job: DenseJob, asked: NDArray[np.int64]) -> int:
         lists, depth = open_lists(len(asked), job.k), len(self.nodes.firsts)
         path = np.empty((depth, LANES)), np.empty(depth, np.int64)
         tree = self.items, job.item_tags, self.tiles, self.rows, self.nodes

@@ -4,7 +4,7 @@ Searchers take float64. Input that would need a large converted copy, or that li
 into shards. Lists are ordered by (distance, row), so merging the shards' lists changes nothing.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,11 @@ from scipy import sparse
 
 from hubkit._core import blocks, kernel
 from hubkit.neighbors._rows import Rows, kernel_rows, needs_no_copy, read_only, row_blocks
-from hubkit.neighbors.exact._brute import BruteForce, Lists
-from hubkit.neighbors.exact._choose import choose_searcher
-from hubkit.neighbors.metrics._metrics import PRECOMPUTED, Metric
+from hubkit.neighbors.exact._brute import BruteForce, NeighborLists
+from hubkit.neighbors.exact._dense_search import DenseSearch
+from hubkit.neighbors.exact.inverted._search import InvertedSearch
+from hubkit.neighbors.exact.products._search import ProductSearch
+from hubkit.neighbors.metrics._base import Metric, Screens
 
 Tags = NDArray[np.int64]
 
@@ -22,13 +24,27 @@ SHARD_VALUES = 2**22
 NO_ITEM = np.iinfo(np.int64).max
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     """What to search for. Without `queries`, the items are the queries."""
 
     queries: Rows | None
     k: int
     query_tags: Tags
     item_tags: Tags
+
+
+class ExactSearcher(Protocol):
+    """Exact search over fixed items: read-only C-contiguous float64, or canonical CSR."""
+
+    def search(
+        self, queries: Rows, k: int, query_tags: Tags, item_tags: Tags, n_threads: int
+    ) -> NeighborLists:
+        """Return each query's `k` nearest items, ordered by (distance, row).
+
+        Queries have the items' layout, and are the same object in a self-search. An item is
+        skipped for a query with an equal tag; tags are read-only, and at least `k` items remain.
+        """
+        ...
 
 
 def search_exactly(
@@ -39,10 +55,10 @@ def search_exactly(
     query_tags: Tags,
     item_tags: Tags,
     n_threads: int,
-) -> Lists:
+) -> NeighborLists:
     """Each query's `k` nearest items with another tag; `NO_ITEM` at infinity fills a short list."""
     query_tags, item_tags = read_only(query_tags, np.int64), read_only(item_tags, np.int64)
-    if metric.kind == PRECOMPUTED:
+    if metric.is_precomputed:
         return _search(BruteForce(items, metric), queries, k, query_tags, item_tags, n_threads)
     as_sparse = sparse.issparse(items)
     shards = _shards(items, as_sparse)
@@ -67,7 +83,25 @@ def search_exactly(
     return indices, distances
 
 
-def empty_lists(n_rows: int, k: int) -> Lists:
+def choose_searcher(items: Rows, metric: Metric, n_queries: int) -> ExactSearcher:
+    """Build the searcher that should answer about `n_queries` queries soonest.
+
+    All give the same bits, so only speed decides.
+    """
+    if sparse.issparse(items):
+        inverts = n_queries >= 4 and n_queries * (items.nnz + items.shape[0]) >= 2**18
+        if Screens.INVERTED in metric.screens and inverts:
+            return InvertedSearch(items, metric)
+        return BruteForce(items, metric)
+    # Encoding the items costs about as much as measuring them all for a few queries.
+    multiplies = n_queries >= 8 and n_queries * len(items) * (items.shape[1] + 32) >= 2**22
+    products = ProductSearch if Screens.PRODUCTS in metric.screens and multiplies else None
+    if Screens.TILES in metric.screens:
+        return DenseSearch(items, metric, products)
+    return (products or BruteForce)(items, metric)
+
+
+def empty_lists(n_rows: int, k: int) -> NeighborLists:
     """Lists that any real neighbour displaces."""
     return np.full((n_rows, k), NO_ITEM), np.full((n_rows, k), np.inf)
 
@@ -99,8 +133,13 @@ def _shards(rows: Rows, as_sparse: bool) -> list[slice]:
 
 
 def _search(
-    searcher: Any, queries: Rows, k: int, query_tags: Tags, item_tags: Tags, n_threads: int
-) -> Lists:
+    searcher: ExactSearcher,
+    queries: Rows,
+    k: int,
+    query_tags: Tags,
+    item_tags: Tags,
+    n_threads: int,
+) -> NeighborLists:
     """Searchers need k items for every query, so those with fewer are asked separately."""
     lengths = np.minimum(items_left(query_tags, item_tags), k)
     if lengths.min() == k:

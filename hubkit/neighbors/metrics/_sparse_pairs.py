@@ -7,9 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import kernel
-from hubkit.neighbors.exact._pairs import add_lanes, cosine_from_dots
-from hubkit.neighbors.exact._vectors import LANES, inner_kernel
-from hubkit.neighbors.metrics._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+from hubkit.neighbors._vectors import LANES, inner_kernel
+from hubkit.neighbors.metrics._pairs import (
+    CHEBYSHEV,
+    COSINE,
+    EUCLIDEAN,
+    INNER_PRODUCT,
+    MANHATTAN,
+    add_lanes,
+    cosine_from_dots,
+)
 
 Csr = tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]
 

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from hubkit._core import intrinsic, kernel
-from hubkit.neighbors.exact._vectors import (
+from hubkit.neighbors._vectors import (
     DOUBLES,
     I32,
     I64,
@@ -29,7 +29,9 @@ from hubkit.neighbors.exact._vectors import (
     splat,
     unpack,
 )
-from hubkit.neighbors.metrics._metrics import CHEBYSHEV, COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN
+
+# The numbers by which kernels know a metric.
+MANHATTAN, EUCLIDEAN, CHEBYSHEV, MINKOWSKI, COSINE, INNER_PRODUCT = range(6)
 
 Term = Callable[[Any, Any, Any], Any]
 
@@ -164,7 +166,7 @@ def minkowski(A: NDArray[Any], i: int, B: NDArray[Any], j: int, p: float) -> flo
 
 @kernel
 def distance(kind: int, p: float, A: NDArray[Any], i: int, B: NDArray[Any], j: int) -> float:
-    """The distance from row i of A to row j of B under a `Metric`'s `kind` and `p`."""
+    """The distance from row i of A to row j of B under a `Metric`'s `kind` and `power`."""
     if kind == MANHATTAN:
         return manhattan(A, i, B, j)
     if kind == EUCLIDEAN:
@@ -191,3 +193,17 @@ def measure_candidates(
     for query in range(len(candidates)):
         for at in range(candidates.shape[1]):
             out[query, at] = distance(kind, p, queries, query, items, candidates[query, at])
+
+
+@kernel
+def four_distances(
+    kind: int, X: NDArray[Any], row: int, items: tuple[int, ...]
+) -> tuple[float, ...]:
+    """The distances from one row to four, for the metrics with `Screens.RESCALING`."""
+    if kind == MANHATTAN:
+        return manhattan(X, row, X, items)
+    if kind == EUCLIDEAN:
+        a, b, c, d = squared_euclidean(X, row, X, items)
+        return math.sqrt(a), math.sqrt(b), math.sqrt(c), math.sqrt(d)
+    a, b = chebyshev(X, row, X, items[0]), chebyshev(X, row, X, items[1])
+    return a, b, chebyshev(X, row, X, items[2]), chebyshev(X, row, X, items[3])

@@ -1,0 +1,110 @@
+"""What every metric knows about itself."""
+
+from enum import Flag, auto
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubkit._core import Floats, Picklable
+from hubkit.neighbors._rows import Rows, kernel_rows, row_blocks
+
+
+class Screens(Flag):
+    """The methods that rule pairs out by a bound. With none, a search measures every pair."""
+
+    NONE = 0
+    TILES = auto()  # the tree and the sweep
+    BYTES = auto()
+    PRODUCTS = auto()
+    INVERTED = auto()
+    RESCALING = auto()  # a fold that is scaled on its own measures a shared graph again
+
+
+class Metric(Picklable):
+    """A distance, with the facts that searches and estimators ask of it.
+
+    A subclass needs only `name` and `pairwise`. The defaults promise nothing, so they are safe
+    for any distance that is never negative and depends on its two rows alone.
+    """
+
+    name: str
+    is_signed = False  # distances can be negative, so their ratios mean nothing
+    is_angular = False  # only the rows' directions count
+    is_precomputed = False  # a row holds its distances to the items
+    fitted_to_data = False  # a pair's distance depends on the other items; see `fit`
+    is_shift_invariant = False  # adding one vector to all rows changes no distance
+    power: float | None = None  # p, for a Minkowski distance
+    similarity_at_zero: float | None = None  # for a distance that is this minus a dot product
+
+    screens = Screens.NONE
+    kind: int  # with screens, the number by which their kernels know the metric
+    cost = 100  # of one feature of one pair, in Manhattan terms
+    takes_sparse = False  # sparse rows are measured without being made dense
+    is_thread_safe = False
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def cache_key(self) -> str | None:
+        """A text that fixes every distance. Without one, graphs are not cached."""
+        return None
+
+    def pairwise(self, queries: Floats, items: Floats) -> Floats:
+        """All distances between two small blocks of dense float64 rows, a row for each query."""
+        raise NotImplementedError(f"{type(self).__name__} must define pairwise(queries, items).")
+
+    def fit(self, items: Rows) -> Self:
+        """The metric to use on these items. A fitted one returns a copy."""
+        return self
+
+    def unit_cube_diameter(self, n_features: int) -> float | None:
+        """The largest distance between rows whose features lie in 0..1, if there is one."""
+        if self.fitted_to_data or self.is_precomputed or self.is_signed:
+            return None
+        corners = np.repeat([[0.0], [1.0]], n_features, axis=1)
+        try:
+            with np.errstate(all="ignore"):
+                diagonal = float(self.all_distances(corners, corners)[0, 1])
+        except ValueError:
+            return None
+        return diagonal if 0 < diagonal < np.inf else None
+
+    def check_rows(self, rows: Rows, name: str) -> None:
+        """Refuse rows on which this metric is undefined."""
+
+    def check_items(self, items: Rows) -> None:
+        """Refuse rows that cannot be the items of a search."""
+        self.check_rows(items, "X")
+
+    def check_distances(self, farthest: Floats) -> None:
+        """Refuse a search whose lists end in these distances."""
+
+    def all_distances(self, queries: Rows, items: Rows) -> NDArray[Any]:
+        """From each of a few queries to every item. Rows are checked, in any layout."""
+        return np.hstack([self._block(queries, items[block]) for block in row_blocks(items)])
+
+    def candidate_distances(
+        self, items: Rows, queries: Rows, candidates: NDArray[np.int64], n_threads: int
+    ) -> Floats:
+        """From each query to each of its candidates. Rows are checked, in any layout."""
+        out = np.empty(candidates.shape)
+        for row, listed in enumerate(candidates):
+            out[row] = self._block(queries[row : row + 1], items[listed])[0]
+        return out
+
+    def _block(self, queries: Rows, items: Rows) -> Floats:
+        dense = (kernel_rows(rows, as_sparse=False) for rows in (queries, items))
+        distances = np.asarray(self.pairwise(*dense), np.float64)
+        if distances.shape != (queries.shape[0], items.shape[0]):  # kernels check no bounds
+            raise ValueError(
+                f"metric {self.name!r} gives distances of shape {distances.shape} for "
+                f"{queries.shape[0]} queries and {items.shape[0]} items."
+            )
+        if not np.isfinite(distances).all():
+            raise ValueError(
+                f"metric {self.name!r} gives NaN or infinity for some pairs of rows; look for "
+                "constant or all-zero rows, or choose another metric."
+            )
+        return distances
