@@ -1,15 +1,18 @@
 """Comparing classifiers by cross-validation."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Protocol
 
 import numpy as np
-from sklearn.utils import check_random_state
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Bunch, check_random_state
 
-from hubkit._core import check_count, label, thread_count, warn
+from hubkit._core import PathLike, check_count, label, record_call, thread_count, warn
 from hubkit.datasets import Dataset
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import (
+    ByName,
     check_n_neighbors,
     default_methods,
     describe_methods,
@@ -17,7 +20,7 @@ from hubkit.evaluation._methods import (
     plan_runs,
 )
 from hubkit.evaluation._problems import make_problem, named_datasets
-from hubkit.evaluation._scores import ScoringLike, check_scoring
+from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
 from hubkit.evaluation._search import Searches
 from hubkit.evaluation._tables import result_tables
 from hubkit.evaluation.folds._noise import LabelNoise
@@ -26,32 +29,50 @@ from hubkit.evaluation.running._execute import execute
 from hubkit.evaluation.running._job import Job
 from hubkit.evaluation.running._preflight import check_job, remarks
 from hubkit.evaluation.running._resume import versions
-from hubkit.neighbors import resolve_cache
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike, resolve_cache
 from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
+from hubkit.reduction import Reducer
+
+DatasetLike = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
+MethodLike = str | tuple[str, Mapping[str, object]] | BaseEstimator
+
+
+class Splitter(Protocol):
+    """A cross-validation splitter, as in scikit-learn."""
+
+    @property
+    def split(self) -> Callable[..., Iterable[tuple[ArrayLike, ArrayLike]]]: ...
+
+
+class DaskClient(Protocol):
+    """A `dask.distributed.Client`; Dask is optional, so it is not imported."""
+
+    @property
+    def submit(self) -> Callable[..., object]: ...
 
 
 def compare(
-    data: Any,
-    methods: Any = None,
+    data: DatasetLike | Iterable[DatasetLike] | Mapping[str, DatasetLike],
+    methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike] | None = None,
     *,
-    n_neighbors: Any = None,
-    cv: Any = None,
+    n_neighbors: int | Iterable[int] | Literal["auto"] | None = None,
+    cv: int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
     n_splits: int = 10,
     n_repeats: int = 10,
-    groups: Any = None,
+    groups: ArrayLike | Mapping[str, ArrayLike] | None = None,
     scale: StepLike = None,
     impute: StepLike = None,
     scoring: ScoringLike = "accuracy",
-    reduction: Any = None,
+    reduction: str | Reducer | None = None,
     label_noise: float = 0.0,
     noise_on: str = "random",
     keep_predictions: bool = False,
     random_state: int | None = 0,
     progress: bool | None = None,
-    client: Any = None,
-    metric: Any = "manhattan",
-    backend: Any = "exact",
-    cache: Any = True,
+    client: DaskClient | None = None,
+    metric: MetricLike = "manhattan",
+    backend: BackendLike = "exact",
+    cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> Comparison:
     """Cross-validate several classifiers on the same folds of one or more data sets.
@@ -82,8 +103,9 @@ def compare(
         Fitted on each training fold, for all methods. Sparse data is divided and not shifted.
     impute : {"mean", "median", "most_frequent"} or transformer, optional
         Fills missing values from each training fold, before scaling.
-    scoring : str or list of str, default="accuracy"
-        From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa and auc.
+    scoring : str, Score or list of these, default="accuracy"
+        From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa and auc, or a
+        `hubkit.evaluation.Score`.
     reduction : str or reducer, optional
         A hubness reduction for the methods given by name, fitted on each training fold.
     label_noise : float, default=0
@@ -112,6 +134,7 @@ def compare(
     >>> result.test("hiknn", "knn").pvalue < 0.05
     False
     """
+    arguments = dict(locals())
     seed, scores = _check_seed(random_state), check_scoring(scoring)
     folds = {
         "n_splits": check_count("n_splits", n_splits, minimum=2),
@@ -127,8 +150,11 @@ def compare(
     noise = LabelNoise(label_noise, noise_on, searches.shared(keywords))
     datasets = named_datasets(data)  # before the methods, which in `compare(X, y)` are labels
     methods, notes = default_methods(options) if methods is None else (methods, [])
-    methods, n_neighbors = name_methods(methods), check_n_neighbors(n_neighbors)
-    runs = plan_runs(methods, n_neighbors, options, searches)
+    named, ks = name_methods(methods), check_n_neighbors(n_neighbors)
+    runs = plan_runs(named, ks, options, searches)
+    # An iterator is used up by now, and a drawn seed must be kept.
+    arguments |= {"n_neighbors": ks, "cv": cv, "random_state": seed}
+    call = _record(arguments, named, scores)
 
     def make_job(dataset: Dataset) -> Job:
         own_groups = groups.get(dataset.name) if isinstance(groups, Mapping) else groups
@@ -148,7 +174,7 @@ def compare(
     settings = {"metric": search.metric, "backend": search.backend, "reduction": reduction}
     settings = {k: label(v) for k, v in (settings | {"scale": scale, "impute": impute}).items()}
     settings |= {
-        "n_neighbors": n_neighbors,
+        "n_neighbors": ks,
         "scoring": [score.name for score in scores],
         "label_noise": float(label_noise),
         "noise_on": noise_on,
@@ -157,13 +183,29 @@ def compare(
         "random_state": seed,
     }
     return Comparison(
-        methods=describe_methods(methods, runs),
+        methods=describe_methods(named, runs),
         settings=settings,
         versions=versions(with_backends=searches.any_approximate()),
         notes=notes,
         score_facts={score.name: score.facts() for score in scores},
+        call=call,
         **result_tables(jobs, outcomes),
     )
+
+
+def _record(arguments: dict[str, Any], methods: dict[str, Any], scores: tuple[Score, ...]) -> str:
+    """The call, with its methods and scores in one form whichever they were given in."""
+
+    def as_given(method: Any) -> Any:
+        if not isinstance(method, ByName):
+            return method
+        return (method.name, method.parameters) if method.parameters else method.name
+
+    written: dict[str, Any] = {"scoring": [s.name if s.is_built_in else s for s in scores]}
+    if arguments["methods"] is not None:
+        written["methods"] = {name: as_given(method) for name, method in methods.items()}
+    data = ["data", "groups", "cv"] if isinstance(arguments["cv"], list) else ["data", "groups"]
+    return record_call("result", compare, arguments | written, data)
 
 
 def _check_seed(random_state: Any) -> int:
