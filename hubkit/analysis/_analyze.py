@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Seed, check_count, encode_column, warn
+from hubkit._core import Seed, check_count, encode_column, label, warn
 from hubkit.analysis._analysis import Analysis
-from hubkit.analysis._search import Search
 from hubkit.analysis._suspects import LabelVotes
-from hubkit.analysis._ties import TieEffects, has_many_ties, measure_tie_effects, skewness_of
+from hubkit.analysis._ties import (
+    Points,
+    TieEffects,
+    has_many_ties,
+    measure_tie_effects,
+    skewness_of,
+)
 from hubkit.datasets import Dataset
 from hubkit.hubness import (
     Labels,
@@ -28,13 +33,16 @@ from hubkit.hubness import (
 from hubkit.neighbors import (
     BackendLike,
     CacheLike,
+    IndexOptions,
     MetricLike,
     NeighborGraph,
     RowsLike,
     check_rows,
+    resolve_backend,
     resolve_metric,
 )
-from hubkit.reduction import Reducer
+from hubkit.reduction import ReductionLike
+from hubkit.search import SearchSpec
 
 DEFAULT_NEIGHBORS = 10
 DEFAULT_METRIC = "manhattan"
@@ -51,7 +59,7 @@ def analyze(
     query_labels: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
-    reduction: str | Reducer | None = None,
+    reduction: ReductionLike = None,
     random_state: Seed = 0,
     metric: MetricLike = DEFAULT_METRIC,
     backend: BackendLike = "exact",
@@ -136,12 +144,12 @@ def analyze(
         _check_groups_kept_apart(graph, grouping)
         about_ties = "Analyse the data instead of its graph to see how much that matters."
     else:
-        keywords = {"metric": metric, "backend": backend, "cache": cache, "n_jobs": n_jobs}
-        k = n_neighbors or DEFAULT_NEIGHBORS
-        search = Search(data, given.get("label"), queries, grouping, k, reduction, keywords)
-        graph, searched_by = search.graph(), search.backend()
+        search = SearchSpec.resolve(IndexOptions(metric, backend, cache, n_jobs), reduction)
+        points = Points(data, given.get("label"), queries, grouping)
+        graph = points.graph(search, n_neighbors or DEFAULT_NEIGHBORS)
+        searched_by = backend_words(search.backend)
         if has_many_ties(graph):
-            ties = measure_tie_effects(graph, search, random_state)
+            ties = measure_tie_effects(graph, search, points, random_state)
         about_ties = ties.describe(skewness_of(graph))
 
     notes = search_notes(graph, about_ties)
@@ -268,6 +276,11 @@ def _class_table(counts: Occurrences | None) -> pd.DataFrame | None:
         index=pd.Index(counts.classes, name="neighbor"),
         columns=pd.Index(counts.classes, name="query"),
     )
+
+
+def backend_words(backend: BackendLike) -> str:
+    """The backend as a result records it. Where an exact search ran makes no difference."""
+    return "exact" if resolve_backend(backend).is_exact else str(label(backend))
 
 
 def search_notes(graph: NeighborGraph, about_ties: str) -> list[str]:

@@ -1,17 +1,44 @@
 """Telling how much of the hubness comes from sending ties to the lower row."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hubkit._core import Integers, Seed, blocks, check_fits_in_memory
-from hubkit.analysis._search import Search
 from hubkit.hubness import Labels, skewness
 from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows
+from hubkit.search import SearchSpec
 
 _MANY_LISTS, _MANY_ENTRIES = 0.5, 0.1
 _BLOCK_ENTRIES = 2**21
 _SPARE_ENTRIES = 20_000_000
+
+
+class Points(NamedTuple):
+    """The checked rows that an analysis searches, kept so that it can search them shuffled."""
+
+    items: Rows
+    y: NDArray[Any] | None
+    queries: Rows | None
+    groups: Labels | None
+
+    def graph(self, search: SearchSpec, n_neighbors: int) -> NeighborGraph:
+        groups = None if self.groups is None else self.groups.items
+        query_groups = None if self.groups is None or self.queries is None else self.groups.rows
+        searcher = search.fit(self.items, self.y, groups=groups)
+        return searcher.graph(n_neighbors, self.queries, query_groups=query_groups)
+
+    def reordered(self, order: NDArray[np.int64], *, precomputed: bool) -> "Points":
+        """The same points, with a copy of the items in another order."""
+        items, y, queries, groups = self
+        return Points(
+            items[np.ix_(order, order) if precomputed else order],
+            None if y is None else y[order],
+            queries[:, order] if precomputed and queries is not None else queries,
+            None if groups is None else replace(groups, items=groups.items[order]),
+        )
 
 
 class TieEffects(NamedTuple):
@@ -43,16 +70,19 @@ def has_many_ties(graph: NeighborGraph) -> bool:
     return len(cut) >= _MANY_LISTS * len(graph) or entries >= _MANY_ENTRIES * graph.indices.size
 
 
-def measure_tie_effects(graph: NeighborGraph, search: Search, random_state: Seed) -> TieEffects:
+def measure_tie_effects(
+    graph: NeighborGraph, search: SearchSpec, points: Points, random_state: Seed
+) -> TieEffects:
     """Repeat the `search` that gave `graph` under other tie rules."""
-    rng, search = np.random.default_rng(random_state), search.uncached()
+    rng, search = np.random.default_rng(random_state), replace(search, cache=False)
     permuted = counts = None
-    if _can_be_copied(search.items):
+    if _can_be_copied(points.items):
         order = rng.permutation(graph.n_items)
-        shuffled = search.reordered(order, precomputed=graph.metric == "precomputed")
-        permuted = skewness_of(shuffled.graph())
-    if search.reduction is None and (index := search.index()).is_exact:
-        counts = _counts_with_random_ties(graph, index, search.queries, search.groups, rng)
+        shuffled = points.reordered(order, precomputed=search.is_precomputed)
+        permuted = skewness_of(shuffled.graph(search, graph.n_neighbors))
+    if search.reducer is None and search.is_exact:
+        index = search.index(points.items)
+        counts = _counts_with_random_ties(graph, index, points.queries, points.groups, rng)
     return TieEffects(permuted, None if counts is None else skewness(counts))
 
 

@@ -13,6 +13,7 @@ from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.evaluation import DEFAULT_METHODS, SCORES, check_scoring, compare, default_methods
 from hubkit.learn import METHODS
+from hubkit.neighbors import IndexOptions
 from hubkit.report import OPTION_NAMES, Options
 
 _PASSED_ON = ("n_neighbors", "reduction", "label_noise", "noise_on", "random_state", "progress")
@@ -110,7 +111,7 @@ def run(args: Namespace) -> None:
     check_outputs(args, "output", "predictions", "report")
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
-        methods = args.methods or default_methods(search | {"reduction": args.reduction})[0]
+        methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]
         Options(**options).check(methods, args.scoring, ks)
         datasets = _flags.load_all(args, test=args.test)
         if shape and cv is not None:

@@ -11,7 +11,7 @@ from hubkit.cli._parser import add_command
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
-from hubkit.learn import METHODS, classifier, predict_rows
+from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
 from hubkit.neighbors import resolve_metric
 from hubkit.report import metric_words, recall_text, search_words
 
@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     given = _flags.given(args, ("n_neighbors", "reduction"))
     with _flags.search(args) as search:
         model = classifier(name, **given | parameters, **search)
-        model._check_parameters()
+        check_parameters(model)
         data, chunks = load_for_prediction(args.train, args.test, **_flags.load_options(args))
         say(args.with_flags(data.notes))
         outcome = predict_rows(

@@ -21,7 +21,6 @@ from hubkit.evaluation._methods import (
 )
 from hubkit.evaluation._problems import make_problem, named_datasets
 from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
-from hubkit.evaluation._search import Searches
 from hubkit.evaluation._tables import result_tables
 from hubkit.evaluation.folds._noise import LabelNoise
 from hubkit.evaluation.folds._splits import check_splitter
@@ -29,9 +28,17 @@ from hubkit.evaluation.running._execute import execute
 from hubkit.evaluation.running._job import Job
 from hubkit.evaluation.running._preflight import check_job, remarks
 from hubkit.evaluation.running._resume import versions
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike, resolve_cache
+from hubkit.evaluation.running._runs import DistinctSearches
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    IndexOptions,
+    MetricLike,
+    RowsLike,
+    resolve_cache,
+)
 from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
-from hubkit.reduction import Reducer
+from hubkit.reduction import ReductionLike
 
 DatasetLike = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
 MethodLike = str | tuple[str, Mapping[str, object]] | BaseEstimator
@@ -63,7 +70,7 @@ def compare(
     scale: StepLike = None,
     impute: StepLike = None,
     scoring: ScoringLike = "accuracy",
-    reduction: str | Reducer | None = None,
+    reduction: ReductionLike = None,
     label_noise: float = 0.0,
     noise_on: str = "random",
     keep_predictions: bool = False,
@@ -144,14 +151,14 @@ def compare(
     cv = None if cv is None else check_splitter(cv)
     check_preprocessing(impute, scale)
     thread_count(n_jobs)
-    store, searches = resolve_cache(cache), Searches()
-    keywords = {"metric": metric, "backend": backend, "cache": cache, "n_jobs": n_jobs}
-    search, options = searches.shared(keywords, reduction), keywords | {"reduction": reduction}
-    noise = LabelNoise(label_noise, noise_on, searches.shared(keywords))
+    store, searches = resolve_cache(cache), DistinctSearches()
+    options = IndexOptions(metric, backend, cache, n_jobs)
+    search = searches.resolve(options, reduction)
+    noise = LabelNoise(label_noise, noise_on, searches.resolve(options))
     datasets = named_datasets(data)  # before the methods, which in `compare(X, y)` are labels
-    methods, notes = default_methods(options) if methods is None else (methods, [])
+    methods, notes = default_methods(options, reduction) if methods is None else (methods, [])
     named, ks = name_methods(methods), check_n_neighbors(n_neighbors)
-    runs = plan_runs(named, ks, options, searches)
+    runs = plan_runs(named, ks, options, reduction, searches)
     # An iterator is used up by now, and a drawn seed must be kept.
     arguments |= {"n_neighbors": ks, "cv": cv, "random_state": seed}
     call = _record(arguments, named, scores)

@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone, is_regressor
 
 from hubkit._core import check_count, label, one_line, plain
 from hubkit.evaluation._describe import NO_EFFECT
 from hubkit.evaluation._problems import distinct_names
-from hubkit.evaluation._search import KEYWORDS, Search, Searches
-from hubkit.evaluation.running._runs import Kind, Run, final_step, run_of
-from hubkit.learn import FRNNClassifier, RangeScaling, classifier
-from hubkit.neighbors import SearchEstimator
+from hubkit.evaluation.running._runs import DistinctSearches, Kind, Run, final_step, run_of
+from hubkit.learn import GraphClassifier, check_parameters, classifier
+from hubkit.neighbors import IndexOptions
+from hubkit.reduction import ReductionLike
+from hubkit.search import SearchEstimator, SearchSpec
 
 DEFAULT_METHODS = (
     *("knn", "dw-knn", "hw-knn", "whw-knn", "h-fnn", "wh-fnn", "hiknn", "whiknn", "frnn-owa"),
@@ -31,19 +31,16 @@ class ByName:
     name: str
     parameters: dict[str, Any] = field(default_factory=dict)
 
-    def build(self, options: dict[str, Any]) -> Any:
-        """The estimator. `options` are the comparison's search keywords and reduction."""
-        shared = {keyword: options[keyword] for keyword in KEYWORDS}
-        estimator = classifier(self.name, **shared | self.parameters)
-        if not isinstance(estimator, FRNNClassifier):
-            estimator.reduction = self.parameters.get("reduction", options["reduction"])
-        elif options["reduction"] is not None:
+    def build(self, options: IndexOptions, reduction: ReductionLike) -> GraphClassifier:
+        """The estimator, with the comparison's search where its own parameters are silent."""
+        estimator = classifier(self.name, **options.keywords() | self.parameters)
+        if hasattr(estimator, "reduction"):
+            estimator.reduction = self.parameters.get("reduction", reduction)
+        elif reduction is not None:
             raise ValueError(
-                f"{self.name} searches each class apart and takes no reduction; leave it out of "
-                "methods=, or pass FRNNClassifier() to run it unreduced."
+                f"{self.name} takes no reduction; leave it out of methods=, or pass "
+                f"{type(estimator).__name__}() to run it unreduced."
             )
-        elif not callable(estimator.metric):  # a function may take only rows of the data's width
-            RangeScaling(np.eye(2), estimator.metric)
         return estimator
 
     def __str__(self) -> str:
@@ -59,18 +56,18 @@ def check_n_neighbors(n_neighbors: Any) -> list[int] | str | None:
     return list(dict.fromkeys(check_count("n_neighbors", value) for value in values))
 
 
-def default_methods(options: dict[str, Any]) -> tuple[list[str], list[str]]:
+def default_methods(options: IndexOptions, reduction: ReductionLike) -> tuple[list[str], list[str]]:
     """The default names that can use the metric and reduction, and a note on those that cannot."""
     usable = []
     for name in DEFAULT_METHODS:
         with suppress(ValueError):
-            ByName(name).build(options)._check_parameters()
+            check_parameters(ByName(name).build(options, reduction))
             usable.append(name)
     if len(usable) == len(DEFAULT_METHODS):
         return usable, []
-    setting = "metric" if options["reduction"] is None else "reduction"
+    setting, value = ("metric", options.metric) if reduction is None else ("reduction", reduction)
     left_out = ", ".join(name for name in DEFAULT_METHODS if name not in usable)
-    return usable, [f"Left out, as unable to use {setting}={label(options[setting])}: {left_out}."]
+    return usable, [f"Left out, as unable to use {setting}={label(value)}: {left_out}."]
 
 
 def name_methods(methods: Any) -> dict[str, Any]:
@@ -92,19 +89,20 @@ def name_methods(methods: Any) -> dict[str, Any]:
 def plan_runs(
     methods: dict[str, Any],
     n_neighbors: list[int] | str | None,
-    options: dict[str, Any],
-    searches: Searches,
+    options: IndexOptions,
+    reduction: ReductionLike,
+    searches: DistinctSearches,
 ) -> list[Run]:
     """Check each method's parameters, and decide how it will be run.
 
-    `options` are the search keywords and the reduction, for the methods given by name.
+    `options` and `reduction` are for the methods given by name.
     """
     runs = []
     for name, method in methods.items():
         if not isinstance(method, ByName):
             runs.append(run_of(name, clone(method), searches))
             continue
-        estimator = method.build(options)
+        estimator = method.build(options, reduction)
         if n_neighbors is None or "n_neighbors" in method.parameters:
             runs.append(run_of(name, estimator, searches))
         elif isinstance(n_neighbors, str):
@@ -191,7 +189,7 @@ def _innermost(estimator: Any) -> Any:
 def _describe_search(estimator: Any) -> dict[str, str | None]:
     if not isinstance(estimator, SearchEstimator):
         return dict.fromkeys(("metric", "backend", "reduction"))
-    search, reduction = Search.of(estimator), getattr(estimator, "reduction", None)
+    search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
     return {
         "metric": label(search.metric),
         "backend": label(search.backend),

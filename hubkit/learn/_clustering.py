@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from hubkit._core import Floats, blocks, check_choice, check_count, warn
 from hubkit.hubness import occurrences
 from hubkit.learn._estimator import Codes, check_neighbor_count
-from hubkit.neighbors import NeighborIndex, SearchEstimator, resolve_metric
+from hubkit.neighbors import NeighborIndex, resolve_metric
+from hubkit.search import SearchEstimator
 
 MAX_ITERATIONS = {"k-hubs": 40, "ghpc": 100, "ghpkm": 100}
 # The chance of the deterministic update rises evenly to 1 at this iteration.
@@ -93,7 +94,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
         rows = self._training_rows(X)
         self._check_parameters(rows.shape[0])
         random = check_random_state(self.random_state)
-        graph = NeighborIndex(rows, **self._search()).graph(self.n_neighbors)
+        graph = self._search().index(rows).graph(self.n_neighbors)
         weighting = "relative" if self.weighted_occurrences else "uniform"
         self.occurrences_ = occurrences(graph, occurrence_weights=weighting).total
 

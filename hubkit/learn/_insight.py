@@ -10,7 +10,6 @@ from hubkit._core import Floats, check_choice, check_count
 from hubkit.hubness import occurrences
 from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
 from hubkit.learn._selection import Selector
-from hubkit.neighbors import NeighborIndex
 
 CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
     "good": lambda good, bad: good,
@@ -75,7 +74,7 @@ class InsightSelector(Selector):
         if self.n_keep is not None and check_count("n_keep", self.n_keep) > n_rows:
             raise ValueError(f"n_keep={self.n_keep} but n_samples={n_rows}; lower n_keep.")
 
-        counts = occurrences(NeighborIndex(rows, **self._search()).graph(k), codes)
+        counts = occurrences(self._search().index(rows).graph(k), codes)
         scores = score(counts.good, counts.bad).astype(np.float64)
         ranking = np.argsort(-scores, kind="stable")
         n_keep = self.n_keep or np.searchsorted(np.cumsum(counts.total[ranking]), needed) + 1

@@ -3,8 +3,8 @@
 from typing import Any
 
 from hubkit._core import check_choice
+from hubkit.learn._classifier import GraphClassifier
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
-from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._hubness_aware import (
     HFNNClassifier,
     HIKNNClassifier,
@@ -15,7 +15,7 @@ from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
 
 _RELATIVE = {"occurrence_weights": "relative"}
 
-METHODS: dict[str, tuple[type[NeighborClassifier | FRNNClassifier], dict[str, Any]]] = {
+METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
     "knn": (KNNClassifier, {}),
     "dw-knn": (KNNClassifier, {"distance_power": 2}),
     "hw-knn": (HWKNNClassifier, {}),
@@ -30,7 +30,7 @@ METHODS: dict[str, tuple[type[NeighborClassifier | FRNNClassifier], dict[str, An
 }
 
 
-def classifier(name: str, **parameters: Any) -> NeighborClassifier | FRNNClassifier:
+def classifier(name: str, **parameters: Any) -> GraphClassifier:
     """Build a classifier by name.
 
     Parameters
@@ -43,8 +43,8 @@ def classifier(name: str, **parameters: Any) -> NeighborClassifier | FRNNClassif
 
     Returns
     -------
-    NeighborClassifier or FRNNClassifier
-        The estimator, not yet fitted.
+    classifier
+        A `NeighborClassifier` or a `FRNNClassifier`, not yet fitted.
     """
     key = check_choice("method", name.lower() if isinstance(name, str) else name, METHODS)
     kind, preset = METHODS[key]

@@ -11,7 +11,7 @@ from hubkit._core import Floats, check_choice
 from hubkit.hubness import occurrences
 from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
 from hubkit.learn.fuzzy_rough._all_pairs import map_distances
-from hubkit.neighbors import NeighborIndex, SearchEstimator
+from hubkit.search import SearchEstimator
 
 # Blends are counted in whole twentieths, so that rounding cannot split a tie.
 STEPS = 20
@@ -95,7 +95,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
             )
         n_outliers = share_of(self.contamination, rows.shape[0])
 
-        self._index = NeighborIndex(rows, **self._search())
+        self._index = self._search().index(rows)
         graph = self._index.graph(k)
         assert graph.distances is not None
         self._radii = graph.distances[:, -1].copy()

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from tqdm import tqdm
 
-from hubkit._core import PathLike, atomic_write, blocks, csv_text
+from hubkit._core import Floats, PathLike, atomic_write, blocks, csv_text
 from hubkit.datasets import Dataset, load_for_prediction
+from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
-from hubkit.learn.fuzzy_rough._frnn import searches_by_class
-from hubkit.learn.voting._base import votes_on_graphs
 from hubkit.preprocessing import Preprocessor, StepLike
 
 # Neighbours or probabilities held at once.
@@ -92,7 +91,8 @@ def predict_rows(
             width = max(len(model.classes_), getattr(model, "n_neighbors", 0), 16)
             for rows in blocks(chunk.X.shape[0], _CELLS_AT_ONCE // width):
                 try:
-                    labels, shares, search = _classify(model, preprocessor.transform(chunk.X[rows]))
+                    X = preprocessor.transform(chunk.X[rows])
+                    labels, shares, measured = _classify(model, X, with_recall=not n_rows)
                 except ValueError as error:
                     raise ValueError(f"{chunk.name}, counting from row {n_rows}: {error}") from None
                 table = pd.DataFrame(shares, columns=[f"p_{label}" for label in model.classes_])
@@ -101,8 +101,8 @@ def predict_rows(
                     table.insert(0, "id", chunk.ids[rows])
                 table.insert(0, "row", n_rows + table.index)
                 write(csv_text(table, header=not n_rows))
-                if not n_rows and search is not None:  # measuring it takes an exact search
-                    recall = search.recall
+                if not n_rows:  # measuring it takes an exact search
+                    recall = measured
                 n_rows += len(table)
                 n_right += np.nan if chunk.y is None else np.sum(chunk.y[rows] == labels)
                 bar.update(len(table))
@@ -110,15 +110,11 @@ def predict_rows(
     return {"n_rows": n_rows, "accuracy": accuracy, "recall": recall}
 
 
-def _classify(model: Any, X: Any) -> tuple[NDArray[Any], NDArray[np.float64], Any]:
-    """Labels, probabilities and what has their `recall`. Our own models search only once."""
-    if votes_on_graphs(model):
-        graph = model._query_graph(X)
-        probabilities = model._probabilities(graph)
-        return model.classes_[probabilities.argmax(axis=1)], probabilities, graph
-    if searches_by_class(model):
-        prediction = model._prediction(X)
-        return model.classes_[prediction.codes], prediction.probabilities, prediction
+def _classify(model: Any, X: Any, with_recall: bool) -> tuple[NDArray[Any], Floats, float | None]:
+    """Labels, probabilities and recall. Our own classifiers search only once."""
+    if family_of(model):
+        codes, probabilities, recall = model._prediction(X, with_recall=with_recall)
+        return model.classes_[codes], probabilities, recall
     return model.predict(X), model.predict_proba(X), None
 
 

@@ -9,7 +9,7 @@ from sklearn.utils import Tags, _safe_indexing
 
 from hubkit._core import Floats
 from hubkit.learn._estimator import Codes, encode_labels
-from hubkit.neighbors import SearchEstimator
+from hubkit.search import SearchEstimator
 
 
 class Selector(SearchEstimator):

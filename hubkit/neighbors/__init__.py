@@ -1,6 +1,6 @@
 """Neighbour graphs, and the metrics, indexes, backends and caches that make them."""
 
-from hubkit.neighbors._estimator import SEARCH_DEFAULTS, SearchEstimator
+from hubkit.neighbors._estimator import IndexEstimator, IndexOptions
 from hubkit.neighbors._graph import NeighborGraph, recall_of
 from hubkit.neighbors._index import NeighborIndex, neighbor_graph
 from hubkit.neighbors._rows import (
@@ -39,7 +39,6 @@ __all__ = [
     "INNER_PRODUCT",
     "LARGEST_VALUE",
     "METRICS",
-    "SEARCH_DEFAULTS",
     "Backend",
     "BackendLike",
     "CacheLike",
@@ -47,6 +46,8 @@ __all__ = [
     "FaissHNSW",
     "GraphCache",
     "Hnswlib",
+    "IndexEstimator",
+    "IndexOptions",
     "Metric",
     "MetricLike",
     "Minkowski",
@@ -56,7 +57,6 @@ __all__ = [
     "Rows",
     "RowsLike",
     "Screens",
-    "SearchEstimator",
     "aligned_empty",
     "check_rows",
     "dot",

@@ -1,5 +1,6 @@
-"""What all our estimators share: the search keywords, and checks on their rows."""
+"""The options of an index as one value, and the base of the estimators that take them."""
 
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -7,46 +8,68 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from hubkit.neighbors._rows import Rows, check_rows
-
-SEARCH_DEFAULTS: dict[str, Any] = {
-    "metric": "manhattan",
-    "backend": "exact",
-    "cache": True,
-    "n_jobs": None,
-}
+from hubkit._core import Picklable
+from hubkit.neighbors._index import NeighborIndex
+from hubkit.neighbors._rows import Rows, RowsLike, check_rows
+from hubkit.neighbors.backends._resolve import BackendLike
+from hubkit.neighbors.cache._memory import CacheLike
+from hubkit.neighbors.metrics._resolve import MetricLike
 
 
-class SearchEstimator(BaseEstimator):
-    """An estimator that takes the four search keywords."""
+@dataclass(frozen=True, eq=False)
+class IndexOptions:
+    """The search keywords of `neighbor_graph`, as given. Inside hubkit they travel as this."""
 
-    # Defaults for a subclass whose `__init__` lists only some of them.
-    metric: Any = SEARCH_DEFAULTS["metric"]
-    backend: Any = SEARCH_DEFAULTS["backend"]
-    cache: Any = SEARCH_DEFAULTS["cache"]
-    n_jobs: int | None = SEARCH_DEFAULTS["n_jobs"]
+    metric: MetricLike = "manhattan"
+    backend: BackendLike = "exact"
+    cache: CacheLike = True
+    n_jobs: int | None = None
+
+    @staticmethod
+    def held_by(holder: object) -> "IndexOptions":
+        """The options that an estimator or an index has as attributes."""
+        return IndexOptions(**{name: getattr(holder, name) for name in _KEYWORDS})
+
+    def keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _KEYWORDS}
+
+    def index(self, rows: RowsLike) -> NeighborIndex:
+        return NeighborIndex(rows, **self.keywords())
+
+
+_KEYWORDS = tuple(field.name for field in fields(IndexOptions))
+
+
+class IndexEstimator(Picklable, BaseEstimator):
+    """An estimator that takes the `IndexOptions` as parameters, and checks its rows.
+
+    Reducers derive from this, and all other estimators from `hubkit.search.SearchEstimator`.
+    """
+
+    # Defaults for a subclass whose `__init__` lists only some of them. A reducer's may be None.
+    metric: Any = IndexOptions.metric
+    backend: Any = IndexOptions.backend
+    cache: CacheLike = IndexOptions.cache
+    n_jobs: int | None = IndexOptions.n_jobs
 
     _fitted_attribute: str  # set only by a fit that succeeds
 
-    def _set_search(self, metric: Any, backend: Any, cache: Any, n_jobs: int | None) -> None:
+    def _set_search(self, metric: Any, backend: Any, cache: CacheLike, n_jobs: int | None) -> None:
         self.metric = metric
         self.backend = backend
         self.cache = cache
         self.n_jobs = n_jobs
 
-    def _search(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SEARCH_DEFAULTS}
-
-    def _training_rows(self, X: Any) -> Rows:
+    def _training_rows(self, X: RowsLike) -> Rows:
         # A refit that fails must not mix two models.
         self.__dict__.pop(self._fitted_attribute, None)
         return self._rows(X, reset=True)
 
-    def _query_rows(self, X: Any, name: str = "X") -> Rows:
+    def _query_rows(self, X: RowsLike, name: str = "X") -> Rows:
         check_is_fitted(self, self._fitted_attribute)
         return self._rows(X, reset=False, name=name)
 
-    def _rows(self, X: Any, *, reset: bool, name: str = "X") -> Rows:
+    def _rows(self, X: RowsLike, *, reset: bool, name: str = "X") -> Rows:
         # Our own check for NaN follows, because it names the row and the remedy.
         options: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
         if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask
@@ -67,7 +90,7 @@ class SearchEstimator(BaseEstimator):
         return tags
 
 
-def _check_distances(X: Any, name: str) -> None:
+def _check_distances(X: RowsLike, name: str) -> None:
     if (lowest := check_rows(X, name).min()) < 0:
         raise ValueError(
             f"Negative values in data ({lowest:g}), but metric='precomputed' takes distances; "

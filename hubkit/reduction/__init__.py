@@ -3,8 +3,8 @@
 from hubkit.reduction._dis_sim_local import DisSimLocal
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
-from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._resolve import REDUCTION_NAMES, reducer, resolve_reduction
+from hubkit.reduction._reducer import Reducer, candidate_depth
+from hubkit.reduction._resolve import REDUCTION_NAMES, ReductionLike, reducer, resolve_reduction
 from hubkit.reduction._scaling import CSLS, NICDM, LocalScaling
 from hubkit.reduction._search import SharedSearch
 from hubkit.reduction._shared_neighbors import SimCos, SimHub
@@ -19,9 +19,11 @@ __all__ = [
     "MutualProximityEmpirical",
     "MutualProximityGaussian",
     "Reducer",
+    "ReductionLike",
     "SharedSearch",
     "SimCos",
     "SimHub",
+    "candidate_depth",
     "reducer",
     "resolve_reduction",
 ]

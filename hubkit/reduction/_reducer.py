@@ -1,6 +1,7 @@
 """What every reducer does: search candidates, give them new values, and keep the smallest."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,21 +10,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from hubkit._core import Floats, blocks, check_count, run_tasks, thread_count, warn
 from hubkit.neighbors import (
-    SEARCH_DEFAULTS,
+    IndexEstimator,
+    IndexOptions,
     NeighborGraph,
-    NeighborIndex,
-    SearchEstimator,
     resolve_metric,
 )
 from hubkit.reduction._ranking import smallest_first
 from hubkit.reduction._search import Lists, SharedSearch, recall_of
 
-# These change results, so a reducer leaves them None to show that it has made no choice.
-OPEN_KEYWORDS = ("metric", "backend")
 _BLOCK_CANDIDATES = 2**16
 
 
-class Reducer(SearchEstimator):
+class Reducer(IndexEstimator):
     """The base class of the hubness reductions, which re-rank a search's candidates.
 
     It is for type annotations and the parameters that they share, and is not to be subclassed.
@@ -52,7 +50,7 @@ class Reducer(SearchEstimator):
     _needs_labels: ClassVar[bool] = False
     _uses_bank: ClassVar[bool] = True
     _has_neighborhood: ClassVar[bool] = True
-    _default_metric: ClassVar[str] = SEARCH_DEFAULTS["metric"]
+    _default_metric: ClassVar[str] = "manhattan"
     _fitted_attribute = "_shared"
 
     def __init__(
@@ -98,7 +96,7 @@ class Reducer(SearchEstimator):
         self._check_parameters()
         if bank is None and rows.shape[1] > 1 and getattr(y, "shape", ())[1:] == rows.shape[1:]:
             raise ValueError("y has the columns of X, but it is for labels; pass a bank as bank=.")
-        index = NeighborIndex(rows, **self._search())
+        index = self._options().index(rows)
         search = SharedSearch(index, bank, groups)
         if hasattr(bank, "columns"):
             self._rows(bank, reset=False, name="bank")
@@ -195,10 +193,12 @@ class Reducer(SearchEstimator):
 
         return {k: graph(k) for k in widths}
 
-    def _search(self) -> dict[str, Any]:
-        defaults = SEARCH_DEFAULTS | {"metric": self._default_metric}
-        given = super()._search()
-        return given | {key: defaults[key] for key in OPEN_KEYWORDS if given[key] is None}
+    def _options(self) -> IndexOptions:
+        return replace(
+            IndexOptions.held_by(self),
+            metric=self._default_metric if self.metric is None else self.metric,
+            backend=IndexOptions.backend if self.backend is None else self.backend,
+        )
 
     def _depth(self, n_neighbors: int = 1) -> int | None:
         """How many candidates are re-ranked for lists of this length. None is all."""
@@ -223,7 +223,7 @@ class Reducer(SearchEstimator):
         check_count("n_neighbors", self.n_neighbors)
         if self.n_candidates is not None:
             check_count("n_candidates", self.n_candidates)
-        self._check_metric(resolve_metric(self._search()["metric"]).name)
+        self._check_metric(resolve_metric(self._options().metric).name)
 
     def _check_metric(self, metric: str) -> None:
         """Refuse a metric that the formula is not meant for."""
@@ -247,3 +247,8 @@ class Reducer(SearchEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._needs_labels
         return tags
+
+
+def candidate_depth(reducer: Reducer, n_neighbors: int) -> int | None:
+    """How many candidates `reducer` re-ranks for lists of this length. None is all."""
+    return reducer._depth(n_neighbors)

@@ -4,13 +4,15 @@ from typing import Any
 
 from sklearn.base import clone
 
-from hubkit.neighbors import SEARCH_DEFAULTS, resolve_backend, resolve_metric
+from hubkit.neighbors import IndexOptions, resolve_backend, resolve_metric
 from hubkit.reduction._dis_sim_local import DisSimLocal
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
-from hubkit.reduction._reducer import OPEN_KEYWORDS, Reducer
+from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._scaling import CSLS, NICDM, LocalScaling
 from hubkit.reduction._shared_neighbors import SimCos, SimHub
+
+ReductionLike = str | Reducer | None
 
 _REDUCERS: dict[str, tuple[type[Reducer], dict[str, Any]]] = {
     "local_scaling": (LocalScaling, {}),
@@ -55,8 +57,8 @@ def reducer(name: str, **parameters: Any) -> Reducer:
     return kind(**(preset | parameters))
 
 
-def resolve_reduction(reduction: Any, **search: Any) -> Reducer:
-    """A new, unfitted and checked reducer, for a caller with these search keywords.
+def resolve_reduction(reduction: ReductionLike, options: IndexOptions) -> Reducer:
+    """A new, unfitted and checked reducer, for a caller with these options.
 
     An object's own metric or backend stands where the caller's is the default, so it is the
     returned reducer's that a report must name.
@@ -67,9 +69,9 @@ def resolve_reduction(reduction: Any, **search: Any) -> Reducer:
                 "reduction= fits a reducer afresh, which would lose this one's bank; use its own "
                 "neighbor_graph(n_neighbors, queries), which hk.analyze also takes."
             )
-        resolved = clone(reduction).set_params(**_from_caller(reduction, search))
+        resolved = clone(reduction).set_params(**_from_caller(reduction, options))
     elif isinstance(reduction, str):
-        resolved = reducer(reduction, **search)
+        resolved = reducer(reduction, **options.keywords())
     else:
         raise ValueError(
             f"reduction must be a reducer such as hk.NICDM(), or one of "
@@ -79,10 +81,12 @@ def resolve_reduction(reduction: Any, **search: Any) -> Reducer:
     return resolved
 
 
-def _from_caller(reduction: Reducer, search: dict[str, Any]) -> dict[str, Any]:
+def _from_caller(reduction: Reducer, options: IndexOptions) -> dict[str, Any]:
     """The caller's keywords that the reducer takes over. Two different choices are refused."""
-    taken = {key: value for key, value in search.items() if value != SEARCH_DEFAULTS[key]}
-    for key, resolve in zip(OPEN_KEYWORDS, (resolve_metric, resolve_backend), strict=True):
+    search, defaults = options.keywords(), IndexOptions().keywords()
+    taken = {key: value for key, value in search.items() if value != defaults[key]}
+    # These change results, so a reducer leaves them None to show that it has made no choice.
+    for key, resolve in (("metric", resolve_metric), ("backend", resolve_backend)):
         own = getattr(reduction, key)
         if own is None:
             taken[key] = search[key]

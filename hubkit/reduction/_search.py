@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hubkit._core import Floats, Integers, blocks, check_fits_in_memory, encode_column
 from hubkit.neighbors import (
     BLOCK_VALUES,
-    SEARCH_DEFAULTS,
+    IndexOptions,
     NeighborGraph,
     NeighborIndex,
     Rows,
@@ -162,8 +162,7 @@ class SharedSearch:
         if index.metric.is_precomputed or index.metric.fitted_to_data:
             graph = self._sort_bank_distances(depth)  # these distances belong to the items' index
         else:
-            search: dict[str, Any] = {name: getattr(index, name) for name in SEARCH_DEFAULTS}
-            graph = NeighborIndex(self.bank, **search).graph(depth, index.items)
+            graph = IndexOptions.held_by(index).index(self.bank).graph(depth, index.items)
         return Lists(graph, np.full(index.n_items, depth), index.items)
 
     def _sort_bank_distances(self, depth: int) -> NeighborGraph:

@@ -1,7 +1,7 @@
-"""A search as its keywords specify it, and the estimators that hold one."""
+"""A search as its keywords specify it, the searcher fitted from it, and estimators that search."""
 
+from hubkit.search._estimator import SearchEstimator
+from hubkit.search._spec import Searcher, SearchSpec
 from hubkit.search._transformer import NeighborsTransformer
 
-__all__ = [
-    "NeighborsTransformer",
-]
+__all__ = ["NeighborsTransformer", "SearchEstimator", "SearchSpec", "Searcher"]

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hubkit._core import Floats, Integers, check_choice, check_count
-from hubkit.neighbors import INNER_PRODUCT, NeighborGraph, NeighborIndex, SearchEstimator
-from hubkit.reduction import resolve_reduction
+from hubkit.neighbors import NeighborGraph
+from hubkit.search._estimator import SearchEstimator
 
 
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SearchEstimator):
@@ -78,7 +78,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         indices = np.arange(self.n_samples_fit_)[:, None]
         values = np.full(indices.shape, float(self.mode == "connectivity"))
         if self._width > 1:
-            graph = self._graph(self._width - 1) if graph is None else graph
+            graph = self._searcher.graph(self._width - 1) if graph is None else graph
             indices = np.hstack([indices, graph.indices])
             values = np.hstack([values, self._stored_values(graph)])
         return _both_ways(indices, values) if self.symmetric else self._matrix(indices, values)
@@ -86,7 +86,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Return the graph from the rows `X` to the training rows."""
         rows = self._query_rows(X)
-        graph = self._graph(self._width, rows)
+        graph = self._searcher.graph(self._width, rows)
         return self._matrix(graph.indices.copy(), self._stored_values(graph))
 
     def _fit(self, X: Any, y: Any) -> NeighborGraph | None:
@@ -99,20 +99,15 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
                 f"n_neighbors={self.n_neighbors} needs at least {self._width} rows, but "
                 f"n_samples={rows.shape[0]}; lower n_neighbors or give more rows."
             )
-        if self.reduction is None:
-            self.reducer_ = None
-            self._index = NeighborIndex(rows, **self._search()).build()
-            signed = self._index.metric.kind == INNER_PRODUCT
-        else:
-            reducer = resolve_reduction(self.reduction, **self._search())
-            self.reducer_ = reducer.fit(rows, y if reducer._needs_labels else None)
-            signed = self.reducer_.can_be_negative
+        search = self._search()
+        self._searcher = search.fit(rows, y).build()
+        self.reducer_, signed = self._searcher.reducer, search.signed_by is not None
 
         graph = None
         self.shift_, self._largest = 0.0, 0.0
         self._floor: tuple[float, float] | None = None
         if has_distances and (signed or self.reduction is not None):
-            graph = self._graph(self._width - 1)
+            graph = self._searcher.graph(self._width - 1)
             self._measure_range(graph, signed)
         self.n_samples_fit_ = self._n_features_out = rows.shape[0]
         return graph
@@ -126,10 +121,6 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
             lowest = float(values.min())
             margin = float((values - lowest).mean()) / 100 or 1.0
             self._floor, self.shift_ = (lowest, margin), margin - lowest
-
-    def _graph(self, width: int, queries: Any = None) -> NeighborGraph:
-        source = self.reducer_.neighbor_graph if self.reducer_ else self._index.graph
-        return source(width, queries)
 
     def _stored_values(self, graph: NeighborGraph) -> Floats:
         if self.mode == "connectivity":

@@ -7,10 +7,10 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import hubkit as hk
-from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._fold import Fold, Source
 from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
 from hubkit.evaluation.folds._splits import make_splits
+from hubkit.search import SearchSpec
 
 N_ROWS, K = 240, 6
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -52,7 +52,7 @@ def test_rescaled_lists(kind, scaler):
     X, codes = features(kind, np.random.default_rng(0)), np.arange(N_ROWS) % 2
     rows = X.iloc if kind == "frame" else X
     for metric in ("manhattan", "euclidean", "chebyshev"):
-        search = Search(metric, "exact", False, 1)
+        search = SearchSpec(metric, "exact", False, 1)
         source = Source(X, np.arange(2), codes, steps=[scaler()])
         source.shortcuts[search] = RescaledGraph(X, scaler(), search, K, 0.7)
         for split in make_splits(FOLDS, X, codes, None):
@@ -75,7 +75,7 @@ def test_scaled_folds_need_one_search(searches, scale):
 
 
 def test_the_bound_is_not_used_where_it_fails():
-    X, manhattan, cosine = np.eye(3), *(Search(m, "exact", False, 1) for m in ("l1", "cosine"))
+    X, manhattan, cosine = np.eye(3), *(SearchSpec(m, "exact", False, 1) for m in ("l1", "cosine"))
 
     assert can_rescale(X, [MinMaxScaler()], manhattan)
     assert not can_rescale(X, [MinMaxScaler(clip=True)], manhattan)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hubkit as hk
-from hubkit.learn.fuzzy_rough._frnn import fold_predictions
+from tests.learn.folds import predict_on_fold
 from tests.learn.samples import sample
 
 
@@ -34,7 +34,7 @@ def test_an_approximate_fold_equals_each_estimator():
     X, y, queries = wide_sample([300, 200, 3])
     rough = hk.FaissHNSW(M=3, ef_construction=10, ef=2)
     models = [hk.FRNNClassifier(k, backend=rough) for k in (2, 25)]
-    predictions = fold_predictions(models, X, y, np.arange(3), queries, cache=False)
+    predictions = predict_on_fold(models, X, y, queries)
     for model, prediction in zip(models, predictions, strict=True):
         assert_array_equal(prediction.probabilities, model.fit(X, y).predict_proba(queries))
 

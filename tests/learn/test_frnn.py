@@ -5,9 +5,9 @@ from scipy import sparse
 
 import hubkit as hk
 from hubkit.learn.fuzzy_rough import _ranges
-from hubkit.learn.fuzzy_rough._frnn import fold_predictions
 from hubkit.neighbors._index import NeighborIndex
 from tests.learn import naive
+from tests.learn.folds import predict_on_fold
 from tests.learn.samples import as_lists, sample
 
 FAMILIES = ["strict", "trimmed", "mean", "additive", "exponential"]
@@ -149,7 +149,7 @@ def test_a_fold_searches_each_class_once_for_all_variants(monkeypatch):
     ]
     searches, search = [], NeighborIndex.graph
     monkeypatch.setattr(NeighborIndex, "graph", lambda *args: searches.append(1) or search(*args))
-    predictions = fold_predictions(models, X, y, np.arange(4), queries)
+    predictions = predict_on_fold(models, X, y, queries)
     assert len(searches) == 4
     for model, prediction in zip(models, predictions, strict=True):
         assert_array_equal(prediction.probabilities, model.fit(X, y).predict_proba(queries))

@@ -98,7 +98,7 @@ def test_a_memory_mapped_file_is_not_copied(name, tmp_path):
     np.save(tmp_path / "X.npy", rng.random((400, 5000), np.float32))
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
     model = hk.classifier(name).fit(X, np.arange(400) % 2)
-    assert np.shares_memory(model._searcher.items, X)
+    assert np.shares_memory(model._searcher.source.items, X)
 
 
 def test_many_small_classes_need_no_table_of_all_pairs(monkeypatch):

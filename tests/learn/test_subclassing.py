@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.utils.estimator_checks import check_estimator
 
 import hubkit as hk
-from hubkit.learn.voting._base import votes_on_graphs
+from hubkit.learn import family_of
 from tests.learn import naive
 from tests.learn.samples import as_lists, sample
 
@@ -61,7 +61,7 @@ def test_a_subclass_with_its_own_parameter_is_a_whole_estimator(kind):
     ]
 
     assert_allclose(clone(kind(4, damping=3)).fit(X, y).predict_proba(queries), expected)
-    assert votes_on_graphs(kind())
+    assert family_of(kind())
     search = GridSearchCV(kind(), {"damping": [0, 50]}, cv=3, scoring="neg_log_loss").fit(X, y)
     assert len(set(search.cv_results_["mean_test_score"])) == 2
     check_estimator(kind(), on_skip=None)
@@ -139,4 +139,4 @@ def test_the_base_class_asks_for_votes():
 
 @pytest.mark.parametrize("method", ["fit", "predict", "predict_proba"])
 def test_overriding_a_public_method_leaves_the_fast_path(method):
-    assert not votes_on_graphs(with_votes(one_hot, **{method: lambda *_: None}))
+    assert not family_of(with_votes(one_hot, **{method: lambda *_: None}))

@@ -4,10 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hubkit as hk
 from hubkit.learn._names import METHODS
-from hubkit.learn.voting._base import fold_probabilities
 from hubkit.learn.voting._tables import bad_hubness_votes
-from hubkit.neighbors._index import NeighborIndex
 from tests.learn import naive
+from tests.learn.folds import predict_on_fold
 from tests.learn.samples import as_lists, sample
 
 VOTING = [name for name in METHODS if name != "frnn-owa"]
@@ -166,12 +165,11 @@ def test_knn_searches_nothing_when_it_is_fitted():
 @pytest.mark.parametrize("name", VOTING)
 def test_a_fold_on_graphs_equals_the_estimator_and_leaves_it_unfitted(name):
     X, y, queries = sample(1)
-    model, index = hk.classifier(name), NeighborIndex(X)
-    before, depth = dict(vars(model)), model._training_depth(len(X))
-    graph = index.graph(depth) if depth else None
-    fold = fold_probabilities(model, graph, index.graph(5, queries), y, np.arange(3))
+    model = hk.classifier(name)
+    before = dict(vars(model))
+    [fold] = predict_on_fold([model], X, y, queries)
     assert vars(model) == before
-    assert_array_equal(fold, model.fit(X, y).predict_proba(queries))
+    assert_array_equal(fold.probabilities, model.fit(X, y).predict_proba(queries))
 
 
 def test_votes_refuses_labels_that_do_not_fit_the_graph():

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import hubkit as hk
+from hubkit.neighbors import IndexOptions
 from hubkit.neighbors._index import NeighborIndex
 from hubkit.reduction._resolve import resolve_reduction
 from hubkit.reduction._search import SharedSearch
@@ -269,7 +270,9 @@ def test_warnings():
     ],
 )
 def test_whose_metric_applies(reduction, caller, expected):
-    resolved = resolve_reduction(reduction, **DEFAULTS | {"metric": caller, "n_jobs": 1})
+    resolved = resolve_reduction(
+        reduction, IndexOptions(**DEFAULTS | {"metric": caller, "n_jobs": 1})
+    )
 
     assert (resolved.metric, resolved.n_jobs) == (expected, 1)
     assert resolved is not reduction
@@ -291,7 +294,7 @@ def test_whose_metric_applies(reduction, caller, expected):
 )
 def test_no_metric_is_swapped(reduction, search, message):
     with pytest.raises(ValueError, match=message):
-        resolve_reduction(reduction, **DEFAULTS | search)
+        resolve_reduction(reduction, IndexOptions(**DEFAULTS | search))
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from hubkit._core import kernel
-from hubkit.evaluation.folds._splits import Rows
+from hubkit._core import Integers, kernel
 from hubkit.neighbors import NeighborGraph
 
-Lists = tuple[Rows, NDArray[np.float64], Rows]  # indices, distances, and which lists are short
+FoldLists = tuple[
+    Integers, NDArray[np.float64], Integers
+]  # indices, distances, and which lists are short
 
 
 def shared_depth(depth: int, training_share: float, n_rows: int) -> int:
@@ -22,7 +23,9 @@ def shared_depth(depth: int, training_share: float, n_rows: int) -> int:
     return int(min(depths[min(too_shallow.sum(), len(depths) - 1)], n_rows - 1))
 
 
-def filter_lists(graph: NeighborGraph, positions: Rows, rows: Rows, depth: int) -> Lists:
+def filter_lists(
+    graph: NeighborGraph, positions: Integers, rows: Integers, depth: int
+) -> FoldLists:
     """The first `depth` training rows in the lists of `rows`.
 
     `positions` gives each row's place in the training fold, or -1.
@@ -52,9 +55,9 @@ def first_neighbors(graph: NeighborGraph, depth: int) -> NeighborGraph:
 
 @kernel
 def _copy_columns(
-    all_indices: Rows,
+    all_indices: Integers,
     all_distances: NDArray[np.float64],
-    indices: Rows,
+    indices: Integers,
     distances: NDArray[np.float64],
 ) -> None:
     for row in range(indices.shape[0]):
@@ -65,11 +68,11 @@ def _copy_columns(
 
 @kernel
 def _filter(
-    all_indices: Rows,
+    all_indices: Integers,
     all_distances: NDArray[np.float64],
-    positions: Rows,
-    rows: Rows,
-    indices: Rows,
+    positions: Integers,
+    rows: Integers,
+    indices: Integers,
     distances: NDArray[np.float64],
     is_short: NDArray[np.bool_],
 ) -> None:

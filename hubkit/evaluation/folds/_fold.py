@@ -1,33 +1,30 @@
 """One split of a data set: its labels, features and neighbour graphs, each made when first used."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit.evaluation._search import Search
-from hubkit.evaluation.folds._filtering import Lists, filter_lists, first_neighbors
-from hubkit.evaluation.folds._splits import Rows, Split
-from hubkit.neighbors import NeighborGraph, NeighborIndex, check_rows
+from hubkit._core import Integers
+from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, first_neighbors
+from hubkit.evaluation.folds._splits import Split
+from hubkit.learn import Depths
+from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows, check_rows
 from hubkit.preprocessing import Preprocessor
-from hubkit.reduction import Reducer
+from hubkit.search import Searcher, SearchSpec
 
-
-class Depths(NamedTuple):
-    """The longest lists that a search must give, for training rows and for test rows."""
-
-    training: int = 0
-    test: int = 0
+# A smaller fold is searched again sooner than it is stored, and would crowd out better entries.
+CACHED_FOLD_ROWS = 20_000
 
 
 class Shortcut(Protocol):
     """What was searched once, and yields the lists of any fold whose rows keep their order."""
 
-    def lister(self, fold: "Fold") -> Callable[[Rows, int], Lists]:
+    def lister(self, fold: "Fold") -> Callable[[Integers, int], FoldLists]:
         """A function from some of the fold's rows, and a depth, to their lists."""
 
 
@@ -37,7 +34,7 @@ class SharedGraph:
 
     graph: NeighborGraph
 
-    def lister(self, fold: "Fold") -> Callable[[Rows, int], Lists]:
+    def lister(self, fold: "Fold") -> Callable[[Integers, int], FoldLists]:
         return partial(filter_lists, self.graph, fold.positions)
 
 
@@ -47,17 +44,17 @@ class Source:
 
     X: Any
     classes: NDArray[Any]
-    codes: Rows
-    groups: Rows | None = None
+    codes: Integers
+    groups: Integers | None = None
     steps: list[Any] = field(default_factory=list)
-    depths: dict[Search, Depths] = field(default_factory=dict)
-    shortcuts: dict[Search, Shortcut] = field(default_factory=dict)
+    depths: dict[SearchSpec, Depths] = field(default_factory=dict)
+    shortcuts: dict[SearchSpec, Shortcut] = field(default_factory=dict)
 
 
 class Fold:
     """The training and test rows of `split`. `noisy_codes` replace the training rows' own."""
 
-    def __init__(self, source: Source, split: Split, noisy_codes: Rows | None = None) -> None:
+    def __init__(self, source: Source, split: Split, noisy_codes: Integers | None = None) -> None:
         self.source, self.split = source, split
         self.train, self.test = split.train, split.test
         self.truth = source.codes[self.test]
@@ -66,18 +63,19 @@ class Fold:
         sizes = np.bincount(self.codes)
         self.known = np.flatnonzero(sizes)
         self.sizes = sizes[self.known]
+        self.prior = self.sizes / len(self.train)
         self.classes = source.classes[self.known]
         if len(self.known) < len(source.classes):
             self.codes = np.searchsorted(self.known, self.codes)
         self._features: dict[bool, tuple[Any, Any]] = {}
-        self._graphs: dict[Search, FoldGraphs] = {}
+        self._graphs: dict[SearchSpec, FoldGraphs] = {}
 
     @cached_property
     def labels(self) -> NDArray[Any]:
         return self.classes[self.codes]
 
     @cached_property
-    def positions(self) -> Rows:
+    def positions(self) -> Integers:
         """Each row's place among the training rows, or -1."""
         positions = np.full(self.split.n_rows, -1)
         positions[self.train] = np.arange(len(self.train))
@@ -92,18 +90,25 @@ class Fold:
             self._features[pairwise] = fitted.train, fitted.transform(test)
         return self._features[pairwise]
 
-    def rows(self, search: Search) -> tuple[Any, Any]:
+    def rows(self, search: SearchSpec) -> tuple[Rows, Rows]:
         """The features as a search takes them."""
         train, test = self.features(search.is_precomputed)
         return check_rows(train, "The training fold"), check_rows(test, "The test fold")
 
-    def training_graph(self, search: Search, depth: int) -> NeighborGraph:
+    def own_search(self, search: SearchSpec) -> SearchSpec:
+        """`search` for this fold's own rows, with a cache only where one pays."""
+        if len(self.train) >= CACHED_FOLD_ROWS:
+            return search
+        # Several reducers find each other's candidates in the in-memory cache.
+        return replace(search, cache=search.reducer is not None and bool(search.cache))
+
+    def training_graph(self, search: SearchSpec, depth: int) -> NeighborGraph:
         return self._graphs_under(search).get(self, depth, of_test=False)
 
-    def test_graph(self, search: Search, depth: int) -> NeighborGraph:
+    def test_graph(self, search: SearchSpec, depth: int) -> NeighborGraph:
         return self._graphs_under(search).get(self, depth, of_test=True)
 
-    def _graphs_under(self, search: Search) -> "FoldGraphs":
+    def _graphs_under(self, search: SearchSpec) -> "FoldGraphs":
         if search not in self._graphs:
             self._graphs[search] = FoldGraphs(search, self.source.depths.get(search, Depths()))
         return self._graphs[search]
@@ -115,13 +120,14 @@ class FoldGraphs:
     It keeps no reference to its fold, so that both are freed as soon as the fold is done.
     """
 
-    def __init__(self, search: Search, depths: Depths) -> None:
+    def __init__(self, search: SearchSpec, depths: Depths) -> None:
         self._search, self._depths = search, depths
         self._found: dict[bool, NeighborGraph] = {}
         # Methods share their counts through the graph object, so hand out the same one again.
         self._latest: dict[bool, NeighborGraph] = {}
-        self._lister: Callable[[Rows, int], Lists] | None = None
-        self._searcher: NeighborIndex | Reducer | None = None
+        self._lister: Callable[[Integers, int], FoldLists] | None = None
+        self._searcher: Searcher | None = None
+        self._index: NeighborIndex | None = None
         self._test_rows: Any = None
 
     def get(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
@@ -146,7 +152,7 @@ class FoldGraphs:
         self._lister = self._lister or shortcut.lister(fold)
         indices, distances, short = self._lister(fold.test if of_test else fold.train, depth)
         if len(short):
-            found = self._searched(fold, depth, of_test, short)
+            found = self._repaired(fold, depth, of_test, short)
             indices[short], distances[short] = found.indices, found.distances
         return NeighborGraph(
             indices,
@@ -157,25 +163,23 @@ class FoldGraphs:
             recall=1.0,
         )
 
-    def _searched(
-        self, fold: Fold, depth: int, of_test: bool, only: Rows | None = None
-    ) -> NeighborGraph:
-        """Search the fold itself, for all its training or test rows or `only` some."""
+    def _searched(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
+        """Search the fold itself."""
         if self._searcher is None:
             train_rows, self._test_rows = fold.rows(self._search)
-            if self._search.reducer is None:
-                self._searcher = self._search.index(train_rows, is_fold=True).build()
-            else:
-                self._searcher = self._search.fitted_reducer(train_rows, fold.codes)
-        searcher, queries = self._searcher, self._test_rows if of_test else None
-        if isinstance(searcher, Reducer):
-            return searcher.neighbor_graph(depth, queries)
-        if only is None:
-            return searcher.graph(depth, queries)
+            self._searcher = fold.own_search(self._search).fit(train_rows, fold.codes).build()
+        return self._searcher.graph(depth, self._test_rows if of_test else None)
+
+    def _repaired(self, fold: Fold, depth: int, of_test: bool, short: Integers) -> NeighborGraph:
+        """Search the fold for the rows whose lists a shortcut left `short`."""
+        if self._index is None:
+            train_rows, self._test_rows = fold.rows(self._search)
+            self._index = fold.own_search(self._search).index(train_rows)
+        index = self._index
         if of_test:
-            return searcher.graph(depth, self._test_rows[only])
-        itself = np.arange(len(fold.train))
-        return searcher.graph(depth, searcher.items[only], groups=itself, query_groups=only)
+            return index.graph(depth, self._test_rows[short])
+        itself = np.arange(index.n_items)
+        return index.graph(depth, index.items[short], groups=itself, query_groups=short)
 
 
 def take_rows(X: Any, rows: NDArray[np.int64], columns: NDArray[np.int64] | None = None) -> Any:

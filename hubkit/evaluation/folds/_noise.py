@@ -5,10 +5,9 @@ from numbers import Real
 
 import numpy as np
 
-from hubkit._core import check_choice
-from hubkit.evaluation._search import Search
+from hubkit._core import Integers, check_choice
 from hubkit.evaluation.folds._fold import Fold
-from hubkit.evaluation.folds._splits import Rows
+from hubkit.search import SearchSpec
 
 HUB_DEPTH = 10
 
@@ -19,7 +18,7 @@ class LabelNoise:
 
     share: float
     target: str
-    search: Search
+    search: SearchSpec
 
     def __post_init__(self) -> None:
         if not isinstance(self.share, Real) or not 0 <= self.share <= 1:
@@ -30,7 +29,7 @@ class LabelNoise:
     def needs_graph(self) -> bool:
         return self.share > 0 and self.target == "hubs"
 
-    def corrupt(self, fold: Fold, seed: int, number: int) -> Rows:
+    def corrupt(self, fold: Fold, seed: int, number: int) -> Integers:
         """Return the training codes of fold `number`, with errors.
 
         The draws do not depend on `share`, so more noise keeps the errors of less.

@@ -18,18 +18,11 @@ from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import check_array
 
-from hubkit._core import Floats, blocks, kernel, run_tasks, thread_count
-from hubkit.evaluation._search import Search
-from hubkit.evaluation.folds._filtering import Lists, filter_lists, shared_depth
+from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
+from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, shared_depth
 from hubkit.evaluation.folds._fold import Fold, take_rows
-from hubkit.evaluation.folds._splits import Rows
-from hubkit.neighbors import (
-    Screens,
-    aligned_empty,
-    four_distances,
-    read_only,
-    resolve_metric,
-)
+from hubkit.neighbors import Screens, aligned_empty, four_distances, read_only, resolve_metric
+from hubkit.search import SearchSpec
 
 _DTYPES = (np.float64, np.float32, np.float16)  # those that the scalers keep
 _TERMS_PER_TASK = 2**22
@@ -37,7 +30,7 @@ _EXTREME_ROWS = 4  # kept at each end of a column; a test fold seldom takes them
 _BATCH = 4  # distances summed side by side, since one sum mostly waits for its own additions
 
 
-def can_rescale(X: Any, steps: list[Any], search: Search) -> bool:
+def can_rescale(X: Any, steps: list[Any], search: SearchSpec) -> bool:
     """Whether the bound holds for these features, transformers and metric."""
     return (
         not sparse.issparse(X)
@@ -50,7 +43,7 @@ def can_rescale(X: Any, steps: list[Any], search: Search) -> bool:
 class RescaledGraph:
     """The shortcut for min-max and standard scaling."""
 
-    def __init__(self, X: Any, scaler: Any, search: Search, depth: int, share: float) -> None:
+    def __init__(self, X: Any, scaler: Any, search: SearchSpec, depth: int, share: float) -> None:
         self._is_minmax = type(scaler) is MinMaxScaler
         self._kind, self._n_jobs = resolve_metric(search.metric).kind, search.n_jobs
         values = check_array(X, dtype=_DTYPES, order="C")
@@ -72,7 +65,7 @@ class RescaledGraph:
         width = shared_depth(2 * depth + 10, share, len(values))
         self._graph = search.index(fitted.transform(self._X)).graph(width)
 
-    def lister(self, fold: Fold) -> Callable[[Rows, int], Lists]:
+    def lister(self, fold: Fold) -> Callable[[Integers, int], FoldLists]:
         if self._is_minmax:
             extremes = self._training_extremes(fold)
             if np.array_equal(extremes, self._extremes):
@@ -104,8 +97,13 @@ class RescaledGraph:
         return ratio * (1 - 1e-15 * (len(own) + 8)), allowance
 
     def _lists(
-        self, features: Floats, bound: tuple[float, float], positions: Rows, rows: Rows, depth: int
-    ) -> Lists:
+        self,
+        features: Floats,
+        bound: tuple[float, float],
+        positions: Integers,
+        rows: Integers,
+        depth: int,
+    ) -> FoldLists:
         indices, distances = np.empty((len(rows), depth), np.int64), np.empty((len(rows), depth))
         is_short = np.empty(len(rows), np.bool_)
         graph = self._graph.indices, self._graph.distances
@@ -134,12 +132,12 @@ def _min_max_scaled(X: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> t
 def _remeasure(
     kind: int,
     features: Floats,
-    graph: tuple[Rows, Floats],
+    graph: tuple[Integers, Floats],
     bound: tuple[float, float],
-    positions: Rows,
-    rows: Rows,
-    batch: Rows,
-    out: tuple[Rows, Floats, NDArray[np.bool_]],
+    positions: Integers,
+    rows: Integers,
+    batch: Integers,
+    out: tuple[Integers, Floats, NDArray[np.bool_]],
 ) -> None:
     """Fill the lists of `rows`, and mark those that the bound does not prove."""
     (candidates, shared_distances), (ratio, allowance) = graph, bound

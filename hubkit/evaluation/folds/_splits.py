@@ -11,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, StratifiedKFold
 
-from hubkit._core import check_count
-
-Rows = NDArray[np.int64]
+from hubkit._core import Integers, check_count
 
 # Warning filters belong to the process, so threads take turns at changing them.
 _FILTER_LOCK = threading.Lock()
@@ -28,12 +26,12 @@ class Split:
     """
 
     n_rows: int
-    test: Rows
-    listed_train: Rows | None
+    test: Integers
+    listed_train: Integers | None
     keeps_order: bool  # training rows ascend, without repeats, and none is a test row
 
     @property
-    def train(self) -> Rows:
+    def train(self) -> Integers:
         return (
             _other_rows(self.test, self.n_rows) if self.listed_train is None else self.listed_train
         )
@@ -51,7 +49,7 @@ class RepeatedStratifiedGroupKFold:
     n_repeats: int
     random_state: int
 
-    def split(self, X: Any, y: Any, groups: Any) -> Iterator[tuple[Rows, Rows]]:
+    def split(self, X: Any, y: Any, groups: Any) -> Iterator[tuple[Integers, Integers]]:
         generator = np.random.RandomState(self.random_state)
         for _ in range(self.n_repeats):
             folds = StratifiedGroupKFold(self.n_splits, shuffle=True, random_state=generator)
@@ -59,7 +57,7 @@ class RepeatedStratifiedGroupKFold:
 
 
 def default_splitter(
-    codes: Rows, groups: NDArray[Any] | None, n_splits: int, n_repeats: int, seed: int
+    codes: Integers, groups: NDArray[Any] | None, n_splits: int, n_repeats: int, seed: int
 ) -> Any:
     """Repeated stratified folds, which keep groups whole if there are any."""
     remedy = "pass a smaller n_splits="
@@ -131,7 +129,7 @@ def _check_split(pair: Any, number: int, n_rows: int) -> Split:
     return Split(n_rows, test, train, bool(keeps_order))
 
 
-def _check_rows(given: Any, what: str, n_rows: int) -> Rows:
+def _check_rows(given: Any, what: str, n_rows: int) -> Integers:
     rows = np.asarray(given)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)
@@ -142,7 +140,7 @@ def _check_rows(given: Any, what: str, n_rows: int) -> Rows:
     return rows.astype(np.int64)
 
 
-def _other_rows(rows: Rows, n_rows: int) -> Rows:
+def _other_rows(rows: Integers, n_rows: int) -> Integers:
     others = np.ones(n_rows, dtype=bool)
     others[rows] = False
     return np.flatnonzero(others)

@@ -1,6 +1,7 @@
 """Doing the blocks of every job, here or on a Dask cluster."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +14,7 @@ from hubkit._core import blocks, run_tasks
 from hubkit.evaluation.running._job import Job, Outcome, join_folds
 from hubkit.evaluation.running._resume import Checkpoints, plan_checkpoints
 from hubkit.evaluation.running._runs import Run
+from hubkit.neighbors import DaskExact
 
 
 class Missing(NamedTuple):
@@ -42,9 +44,7 @@ def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> 
         if client is None:
             finished = _run_here(pending, advance)
         else:
-            from hubkit.evaluation.running._dask import run_on_cluster
-
-            finished = run_on_cluster(client, pending, advance)
+            finished = _run_on_cluster(client, pending, advance)
         for part, block, outcome in finished:
             part.put(block, outcome)
             outcomes[part][block] = outcome
@@ -85,6 +85,41 @@ def _run_here(pending: Pending, advance: Callable[..., Any]) -> Finished:
                 found = run_tasks(evaluate, lacking[turn], n_threads)
                 for block, outcome in zip(lacking[turn], found, strict=True):
                     yield part, block, outcome
+
+
+def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]) -> Finished:
+    """Yield each block as it is finished.
+
+    One task per data set makes the shared searches. Its blocks depend on that task, so Dask sends
+    data and graphs once to each worker that takes a block, and to no other.
+    """
+    from distributed import Client, as_completed
+
+    if not isinstance(client, Client):
+        raise ValueError(f"client must be a dask.distributed.Client, got {client!r}.")
+    tasks: dict[Any, tuple[Checkpoints, range]] = {}
+    try:
+        for job, parts in pending:
+            if any(isinstance(search.backend, DaskExact) for search in job.searches()):
+                job = job.prepared()  # a search can be spread only from here, where the client is
+            with warnings.catch_warnings():
+                # Dask advises `scatter`, but scattered data dies with its worker. As part of a
+                # task, the scheduler can send it again.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                prepared = client.submit(Job.prepared, job, pure=False)
+            for part, runs, lacking in parts:
+                for block in lacking:
+                    tasks[client.submit(_evaluate, prepared, runs, block, pure=False)] = part, block
+        for future in as_completed(list(tasks), loop=client.loop):
+            part, block = tasks[future]
+            yield part, block, future.result()
+            advance(len(block))
+    finally:
+        client.cancel(list(tasks))
+
+
+def _evaluate(prepared: Job, runs: slice, block: range) -> Outcome:
+    return prepared.only(runs).evaluate(block)
 
 
 def _join_parts(job: Job, plan: list[Checkpoints], outcomes: dict[Checkpoints, Any]) -> Outcome:

@@ -12,16 +12,17 @@ from hubkit._core import blocks, plain, thread_count
 from hubkit.evaluation._describe import fingerprint
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._scores import Score, needs_confidence, score_fold
-from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import shared_depth
-from hubkit.evaluation.folds._fold import Depths, Fold, SharedGraph, Source
+from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._noise import HUB_DEPTH, LabelNoise
 from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
 from hubkit.evaluation.folds._splits import training_share
 from hubkit.evaluation.running._predict import Answer, ordinary_answer, shared_answers
 from hubkit.evaluation.running._runs import Kind, Run
 from hubkit.evaluation.running._tuning import depths_with_tuning, tuned_answers
+from hubkit.learn import Depths
 from hubkit.neighbors import check_rows
+from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,
 # `recall`, `choices` (JSON texts), `ever_predicted` (per class) and `predictions`.
@@ -54,7 +55,7 @@ class Job:
         size = 1 if len(self.problem.codes) > LARGE_ROWS else FOLDS_PER_BLOCK
         return [range(part.start, part.stop) for part in blocks(len(self.problem.splits), size)]
 
-    def searches(self) -> set[Search]:
+    def searches(self) -> set[SearchSpec]:
         """The searches of the runs that share them, tuned runs included."""
         return {each.search for run in self.runs for each in (run, *run.candidates) if each.search}
 
@@ -102,7 +103,7 @@ class Job:
             return 1
         filtered = [search for search, way in shortcuts.items() if isinstance(way, SharedGraph)]
         only_counts = all(split.keeps_order for split in self.problem.splits) and all(
-            run.kind is Kind.VOTES and run.search in filtered and fingerprint(run.estimator)
+            run.depths is not None and run.search in filtered and fingerprint(run.estimator)
             for run in self.runs
         )
         return min(thread_count(search.n_jobs) for search in filtered) if only_counts else 1
@@ -130,7 +131,7 @@ class Job:
         choices = ["" if a.choice is None else json.dumps(plain(a.choice)) for a in answers]
         return {
             "scores": scores[:, None],
-            "recall": np.array([[answer.recall()] for answer in answers], np.float64),
+            "recall": np.array([[answer.recall] for answer in answers], np.float64),
             "choices": np.array(choices)[:, None],
             "ever_predicted": counts.predicted > 0,
             "predictions": predictions[:, : None if self.keep_predictions else 0].astype(np.int32),

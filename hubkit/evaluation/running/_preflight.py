@@ -9,8 +9,7 @@ from hubkit._core import check_fits_in_memory
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
-from hubkit.evaluation.running._predict import is_pairwise
-from hubkit.evaluation.running._runs import Kind
+from hubkit.evaluation.running._runs import is_pairwise
 from hubkit.preprocessing import check_features
 
 
@@ -93,7 +92,7 @@ def _splits_a_group(problem: Problem) -> bool:
 def _check_training_folds(job: Job) -> None:
     problem = job.problem
     smallest = min(split.n_train for split in problem.splits)
-    k = max((run.k or 0 for run in job.runs if run.kind is Kind.VOTES), default=0)
+    k = max((run.depths.test for run in job.runs if run.depths is not None), default=0)
     if k >= smallest:
         raise ValueError(
             f"n_neighbors={k} is too large for a training fold of {smallest} rows; "

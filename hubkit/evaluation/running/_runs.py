@@ -8,17 +8,41 @@ from typing import Any
 from sklearn.base import ClassifierMixin, clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from hubkit._core import plain
-from hubkit.evaluation._search import Search, Searches
-from hubkit.learn import searches_by_class, votes_on_graphs
+from hubkit._core import is_ours, plain
+from hubkit.evaluation._describe import fingerprint
+from hubkit.learn import Depths, GraphClassifier, check_parameters, family_of, fold_depths
+from hubkit.neighbors import IndexOptions
+from hubkit.reduction import ReductionLike
+from hubkit.search import SearchSpec
+
+
+class DistinctSearches:
+    """Hands out one `SearchSpec` for equal settings, so that methods can share its work."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Any, ...], SearchSpec] = {}
+        self._sources: list[Any] = []  # an id is unique only while its object lives
+
+    def resolve(self, options: IndexOptions, reduction: ReductionLike = None) -> SearchSpec:
+        keywords = options.keywords()
+        where = (type(options.backend), repr(keywords.pop("cache")), keywords.pop("n_jobs"))
+        settings = (*keywords.values(), reduction)
+        key = (*(fingerprint(value) or id(value) for value in settings), *where)
+        if key not in self._known:
+            self._known[key] = SearchSpec.resolve(options, reduction)
+            self._sources.append(settings)
+        return self._known[key]
+
+    def any_approximate(self) -> bool:
+        return not all(search.is_exact for search in self._known.values())
 
 
 class Kind(Enum):
     """How a run gets its predictions."""
 
-    VOTES = auto()  # from the fold's shared graphs
-    BY_CLASS = auto()  # from one search per class, shared with others of this kind
+    SHARED = auto()  # together with the runs of its family that make the same search
     GRID_SEARCH = auto()  # from the best of its candidates on inner folds
     AUTO_K = auto()  # likewise, with inner folds of our choosing
     ORDINARY = auto()  # from clone, fit and predict
@@ -31,7 +55,7 @@ class Run:
     name: str
     kind: Kind
     estimator: Any
-    search: Search | None = None
+    search: SearchSpec | None = None
     candidates: list["Run"] = field(default_factory=list)
     choice: dict[str, Any] = field(default_factory=dict)
 
@@ -41,8 +65,17 @@ class Run:
         return k if isinstance(k, int) and self.kind is not Kind.AUTO_K else None
 
     @cached_property
+    def family(self) -> type[GraphClassifier] | None:
+        return family_of(self.estimator)
+
+    @cached_property
+    def depths(self) -> Depths | None:
+        """How deep it reads a fold's graphs, or None if it does not."""
+        return fold_depths(self.estimator) if self.kind is Kind.SHARED else None
+
+    @cached_property
     def is_users_class(self) -> bool:
-        return not type(self.estimator).__module__.startswith("hubkit.")
+        return not is_ours(self.estimator)
 
     def fresh_estimator(self) -> Any:
         """The estimator for one fold. A user's may hold objects that remember an earlier fold."""
@@ -54,15 +87,20 @@ def final_step(estimator: Any) -> Any:
     return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
+def is_pairwise(estimator: Any) -> bool:
+    """Whether the estimator reads a square matrix of distances or similarities."""
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise
+
+
 def run_of(
-    name: str, estimator: Any, searches: Searches, choice: dict[str, Any] | None = None
+    name: str, estimator: Any, searches: DistinctSearches, choice: dict[str, Any] | None = None
 ) -> Run:
     """Check the estimator's parameters if it is ours, and find the quickest way to run it."""
     if _can_share(estimator):
-        estimator._check_parameters()
-        kind = Kind.VOTES if votes_on_graphs(estimator) else Kind.BY_CLASS
-        search = searches.shared(estimator._search(), getattr(estimator, "reduction", None))
-        return Run(name, kind, estimator, search, choice=choice or {})
+        check_parameters(estimator)
+        options, reduction = IndexOptions.held_by(estimator), getattr(estimator, "reduction", None)
+        search = searches.resolve(options, reduction)
+        return Run(name, Kind.SHARED, estimator, search, choice=choice or {})
     if candidates := _grid_candidates(name, estimator, searches):
         return Run(name, Kind.GRID_SEARCH, estimator, candidates=candidates)
     return Run(name, Kind.ORDINARY, estimator)
@@ -70,11 +108,10 @@ def run_of(
 
 def _can_share(estimator: Any) -> bool:
     # AUC would read a subclass's decision function, which needs a real fit.
-    is_ours = votes_on_graphs(estimator) or searches_by_class(estimator)
-    return is_ours and not hasattr(estimator, "decision_function")
+    return family_of(estimator) is not None and not hasattr(estimator, "decision_function")
 
 
-def _grid_candidates(name: str, grid: Any, searches: Searches) -> list[Run]:
+def _grid_candidates(name: str, grid: Any, searches: DistinctSearches) -> list[Run]:
     """The candidates of a grid search that we can reproduce exactly; otherwise none."""
     if type(grid) is not GridSearchCV or grid.refit is not True:
         return []
@@ -91,5 +128,5 @@ def _grid_candidates(name: str, grid: Any, searches: Searches) -> list[Run]:
         ]
     except ValueError:
         return []  # scikit-learn's `error_score` decides what becomes of a bad candidate
-    pairwise = {candidate.estimator._is_precomputed() for candidate in candidates}
-    return candidates if pairwise == {base._is_precomputed()} else []
+    pairwise = {is_pairwise(candidate.estimator) for candidate in candidates}
+    return candidates if pairwise == {is_pairwise(base)} else []

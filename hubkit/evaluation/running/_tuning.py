@@ -12,23 +12,23 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from hubkit.evaluation._scores import Score, score_fold
-from hubkit.evaluation._search import Search
 from hubkit.evaluation.folds._filtering import shared_depth
-from hubkit.evaluation.folds._fold import Depths, Fold, SharedGraph, Source
+from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._splits import Split, make_splits, reads_groups
 from hubkit.evaluation.running._predict import (
     Answer,
-    is_pairwise,
     needed_depths,
     ordinary_answer,
     shared_answers,
 )
-from hubkit.evaluation.running._runs import Kind, Run
+from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
+from hubkit.learn import Depths
+from hubkit.search import SearchSpec
 
 INNER_FOLDS = 5
 
 
-def depths_with_tuning(runs: list[Run], n_rows: int) -> dict[Search, Depths]:
+def depths_with_tuning(runs: list[Run], n_rows: int) -> dict[SearchSpec, Depths]:
     """`needed_depths`, with training graphs deep enough to cut inner folds from."""
     depths = needed_depths([each for run in runs for each in (run, *run.candidates)])
     for run in runs:
@@ -73,7 +73,7 @@ def _choose_k(fold: Fold, runs: list[Run], score: Score, seed: int) -> Iterator[
     candidates = [candidate for grid in grids for candidate in grid]
     scores = defaultdict(list)
     for inner in _inner_folds(fold, splits, runs[0], candidates):
-        answered, answers = zip(*shared_answers(inner, candidates), strict=True)
+        answered, answers = zip(*shared_answers(inner, candidates, with_recall=False), strict=True)
         values = score_fold([score], inner.truth, inner.known, fold.classes, answers).scores
         for candidate, value in zip(answered, values[:, 0], strict=True):
             scores[candidate].append(score.sign * value)
@@ -90,7 +90,7 @@ def _search_grid(fold: Fold, run: Run) -> Answer:
     splits = make_splits(cv, fold.features(is_pairwise(grid))[0], fold.labels, groups)
     scores = defaultdict(list)
     for inner in _inner_folds(fold, splits, run, run.candidates):
-        for candidate, answer in shared_answers(inner, run.candidates):
+        for candidate, answer in shared_answers(inner, run.candidates, with_recall=False):
             scores[candidate].append(_grid_score(grid.scoring, inner, answer))
     [(chosen, answer)] = shared_answers(fold, [_best(run.candidates, scores)])
     return answer._replace(choice=chosen.choice)
@@ -106,7 +106,7 @@ def _inner_depth(run: Run, depths: Depths, n_rows: int) -> int:
 def _inner_folds(
     outer: Fold, splits: list[Split], run: Run, candidates: list[Run]
 ) -> Iterator[Fold]:
-    X = outer.features(candidates[0].estimator._is_precomputed())[0]
+    X = outer.features(is_pairwise(candidates[0].estimator))[0]
     source = Source(X, outer.classes, outer.codes, depths=needed_depths(candidates))
     for search, depths in source.depths.items():
         if search.ignores_other_rows and any(split.keeps_order for split in splits):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from hubkit._core import check_fits_in_memory
 from hubkit.learn._estimator import Codes
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
-from hubkit.neighbors import NeighborIndex
+from hubkit.search import SearchSpec
 
 # An approximate index over so few rows would visit them all, and still has to be built.
 SMALL_CLASS = 64
@@ -20,10 +21,10 @@ SMALL_CLASS = 64
 class ClassSearch:
     """The training rows of each class, scaled and indexed. It holds one copy of them."""
 
-    def __init__(self, X: Any, codes: Codes, search: dict[str, Any]) -> None:
+    def __init__(self, X: Any, codes: Codes, search: SearchSpec) -> None:
         n_values = X.nnz if sparse.issparse(X) else X.size
         check_fits_in_memory("A scaled copy of X", 8 * n_values, "use fewer rows")
-        self._scaling = RangeScaling(X, search["metric"])
+        self._scaling = RangeScaling(X, search.metric)
         self._sizes = np.bincount(codes)
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(self._sizes)[:-1])
         # The largest class always meets the backend, which may have to refuse the metric.
@@ -31,8 +32,8 @@ class ClassSearch:
         is_small[self._sizes.argmax()] = False
         self._indexes = []
         for rows, small in zip(members, is_small, strict=True):
-            options = search | {"backend": "exact"} if small else search
-            self._indexes.append(NeighborIndex(self._scaling.apply(X, rows), **options).build())
+            own = replace(search, backend="exact") if small else search
+            self._indexes.append(own.index(self._scaling.apply(X, rows)).build())
 
     def nearest(
         self, X: Any, n_neighbors: int, *, with_recall: bool = False

@@ -1,34 +1,29 @@
 """Fuzzy-rough nearest-neighbour classification with ordered weighted averages."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from hubkit._core import Floats, check_choice, check_count
-from hubkit.learn._estimator import Codes, check_class_count, encode_labels
+from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
+from hubkit.learn._estimator import check_class_count, encode_labels
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
 from hubkit.learn.fuzzy_rough._owa import ClassDistances, split_weights
+from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
-from hubkit.neighbors import SearchEstimator, resolve_backend
+from hubkit.search import SearchSpec
 
 
-class Prediction(NamedTuple):
-    """`codes` come from uncut distances, so for remote queries `probabilities` cannot give them."""
-
-    probabilities: Floats
-    codes: NDArray[np.intp]
-    recall: float | None
-
-
-class FRNNClassifier(ClassifierMixin, SearchEstimator):
+class FRNNClassifier(GraphClassifier):
     """FRNN-OWA (Lenz, Peralta and Cornelis): fuzzy-rough approximations of each class.
 
     Features are always divided by their training ranges, and distances by the metric's largest
     value on the unit cube. `fit` builds one index per class; with an approximate backend this is
     approximate FRNN-OWA.
+
+    A row's probabilities are its memberships over their sum. A row too remote for any membership
+    gets equal shares, and `predict` gives it the nearest class.
 
     Parameters
     ----------
@@ -87,19 +82,6 @@ class FRNNClassifier(ClassifierMixin, SearchEstimator):
         """Return how necessarily each row belongs to each class, from 0 to 1."""
         return self._memberships(X, "lower")
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each row's memberships over their sum, or equal shares if that is 0."""
-        return self._prediction(X).probabilities
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's best class. A row too remote for any membership gets the nearest."""
-        codes = self._prediction(X).codes
-        return self.classes_[codes]
-
-    def measure_recall(self, X: Any) -> float | None:
-        """Return the share of the true neighbours of `X` that the backend finds, on a sample."""
-        return self._prediction(X, with_recall=True).recall
-
     def _memberships(self, X: Any, approximation: str) -> Floats:
         queries = self._query_rows(X)
         parts = self._by_class.nearest(queries, self.n_neighbors)
@@ -109,9 +91,26 @@ class FRNNClassifier(ClassifierMixin, SearchEstimator):
         queries = self._query_rows(X)
         return _predict_together([self], self._by_class, queries, with_recall=with_recall)[0]
 
+    @classmethod
+    def _fold_predictions(
+        cls, estimators: Sequence[Self], fold: LabelledFold, search: SearchSpec, with_recall: bool
+    ) -> Iterator[tuple[int, Prediction]]:
+        train, test = fold.rows(search)
+        check_class_count(fold.classes)
+        by_class = ClassSearch(train, fold.codes, fold.own_search(search))
+        # Only exact lists are prefixes of longer ones, so that one search serves every k.
+        depths = [0 if search.is_exact else estimator.n_neighbors for estimator in estimators]
+        for depth in set(depths):
+            places = [place for place, own in enumerate(depths) if own == depth]
+            group = [estimators[place] for place in places]
+            found = _predict_together(group, by_class, test, with_recall=with_recall)
+            yield from zip(places, found, strict=True)
+
     def _check_parameters(self) -> None:
         split_weights(self.weights, check_count("n_neighbors", self.n_neighbors))
         check_choice("approximation", self.approximation, ("mean", "upper", "lower"))
+        if isinstance(self.metric, str):  # any other may take only rows of the data's width
+            RangeScaling(np.eye(2), self.metric)
 
     def _approximate(self, nearest: ClassDistances, approximation: str) -> Floats:
         k = self.n_neighbors
@@ -129,44 +128,7 @@ class FRNNClassifier(ClassifierMixin, SearchEstimator):
         memberships, uncut = np.where(scores >= best - TIE_TOLERANCE, best, scores)
         uniform = np.full(uncut.shape[1], 1 / uncut.shape[1])
         probabilities = to_probabilities(memberships, uniform)
-        return Prediction(probabilities, uncut.argmax(axis=1), nearest.recall)
-
-
-def searches_by_class(estimator: Any) -> bool:
-    """Whether `fold_predictions` gives what the estimator's own methods would."""
-    return isinstance(estimator, FRNNClassifier) and all(
-        getattr(type(estimator), name) is getattr(FRNNClassifier, name)
-        for name in ("fit", "predict", "predict_proba")
-    )
-
-
-def fold_predictions(
-    estimators: Sequence[FRNNClassifier],
-    X_train: Any,
-    codes: Codes,
-    classes: NDArray[Any],
-    X_test: Any,
-    cache: Any = None,
-) -> list[Prediction]:
-    """Fit and predict with estimators that have equal search keywords, leaving them as they were.
-
-    The rows are checked already, `codes` index `classes`, and each class occurs. `cache`, if given,
-    replaces the estimators' own.
-    """
-    check_class_count(classes)
-    search = estimators[0]._search() | ({} if cache is None else {"cache": cache})
-    # Only exact lists are prefixes of longer ones.
-    is_exact = resolve_backend(search["backend"]).is_exact
-    deepest = max(estimator.n_neighbors for estimator in estimators)
-    depths = [deepest if is_exact else estimator.n_neighbors for estimator in estimators]
-    by_class = ClassSearch(X_train, codes, search)
-    predictions: dict[int, Prediction] = {}
-    for depth in set(depths):
-        places = [place for place in range(len(depths)) if depths[place] == depth]
-        group = [estimators[place] for place in places]
-        together = _predict_together(group, by_class, X_test, with_recall=True)
-        predictions.update(zip(places, together, strict=True))
-    return [predictions[place] for place in range(len(estimators))]
+        return Prediction(uncut.argmax(axis=1), probabilities, nearest.recall)
 
 
 def _predict_together(
@@ -183,6 +145,6 @@ def _predict_together(
 def _join(parts: Sequence[Prediction]) -> Prediction:
     if len(parts) == 1:
         return parts[0]
-    probabilities, codes, recalls = zip(*parts, strict=True)
+    codes, probabilities, recalls = zip(*parts, strict=True)
     recall = pooled_recall(recalls, [len(block) for block in codes])
-    return Prediction(np.concatenate(probabilities), np.concatenate(codes), recall)
+    return Prediction(np.concatenate(codes), np.concatenate(probabilities), recall)

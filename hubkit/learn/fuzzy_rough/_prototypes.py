@@ -57,7 +57,7 @@ class FuzzyRoughSelector(Selector):
                 f"{MAX_FUZZY_ROUGH_ROWS:,}; got {len(codes):,}. Use a sample, or InsightSelector."
             )
         scaling = RangeScaling(rows, self.metric)
-        index = NeighborIndex(scaling.apply(rows), **self._search())
+        index = self._search().index(scaling.apply(rows))
         quality = _lower_memberships(index, codes, scaling.diameter)
 
         # Every threshold keeps a prefix of this ranking, so one pass scores them all.

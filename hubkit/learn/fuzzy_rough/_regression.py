@@ -11,7 +11,7 @@ from hubkit.learn._estimator import target_column
 from hubkit.learn.fuzzy_rough._all_pairs import map_distances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
-from hubkit.neighbors import NeighborIndex, SearchEstimator
+from hubkit.search import SearchEstimator
 
 
 class FRNNRegressor(RegressorMixin, SearchEstimator):
@@ -55,7 +55,7 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
                 "lower n_neighbors or give more rows."
             )
         self._scaling = RangeScaling(rows, self.metric)
-        self._index = NeighborIndex(self._scaling.apply(rows), **self._search())
+        self._index = self._search().index(self._scaling.apply(rows))
         self.targets_ = targets
         return self
 

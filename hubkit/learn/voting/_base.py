@@ -1,12 +1,13 @@
 """The base class of the classifiers that are a vote table."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from hubkit._core import Floats, check_count, check_fits_in_memory
+from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
 from hubkit.learn._estimator import (
     Codes,
     check_class_count,
@@ -15,11 +16,11 @@ from hubkit.learn._estimator import (
     encode_labels,
 )
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
-from hubkit.neighbors import NeighborGraph, NeighborIndex, SearchEstimator, resolve_metric
-from hubkit.reduction import Reducer, resolve_reduction
+from hubkit.neighbors import NeighborGraph
+from hubkit.search import SearchSpec
 
 
-class NeighborClassifier(ClassifierMixin, SearchEstimator):
+class NeighborClassifier(GraphClassifier):
     """A classifier in which each training point holds a row of class votes.
 
     Fitting turns the training graph and labels into the vote table. Predicting sums the rows of a
@@ -115,40 +116,39 @@ class NeighborClassifier(ClassifierMixin, SearchEstimator):
         classes, codes = encode_labels(y, rows.shape[0])
         self._check_parameters()
         depth = self._training_depth(len(codes))
-        reducer = self._unfitted_reducer()
-        self._searcher: NeighborIndex | Reducer = (
-            NeighborIndex(rows, **self._search()).build()
-            if reducer is None
-            else reducer.fit(rows, codes)
-        )
-        return self._fit_graph(self._neighbors(depth) if depth else None, codes, classes)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each row's probability of each class in `classes_`."""
-        return self._probabilities(self._query_graph(X))
+        self._searcher = self._search().fit(rows, codes).build()
+        graph = self._searcher.graph(depth) if depth else None
+        return self._fit_graph(graph, codes, classes, np.bincount(codes) / len(codes))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's most probable class. A tie goes to the first in `classes_`."""
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def measure_recall(self, X: Any) -> float | None:
-        """Return the share of the true neighbours of `X` that the backend finds, on a sample."""
-        return self._query_graph(X).recall
-
-    def _query_graph(self, X: Any) -> NeighborGraph:
+    def _prediction(self, X: Any, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
-        return self._neighbors(self.n_neighbors, queries)
+        return self._vote(self._searcher.graph(self.n_neighbors, queries), with_recall)
 
-    def _neighbors(self, count: int, queries: Any = None) -> NeighborGraph:
-        if isinstance(self._searcher, Reducer):
-            return self._searcher.neighbor_graph(count, queries)
-        return self._searcher.graph(count, queries)
+    def _fold_depths(self) -> Depths:
+        return Depths(self.graph_depth(), self.n_neighbors)
 
-    def _unfitted_reducer(self) -> Reducer | None:
-        if self.reduction is None:
-            return None
-        return resolve_reduction(self.reduction, **self._search())
+    @classmethod
+    def _fold_predictions(
+        cls, estimators: Sequence[Self], fold: LabelledFold, search: SearchSpec, with_recall: bool
+    ) -> Iterator[tuple[int, Prediction]]:
+        n_rows, wanted, graph, test_graph = len(fold.codes), None, None, None
+        # In order of k, so that consecutive estimators read the same graphs and counts.
+        for place in sorted(range(len(estimators)), key=lambda at: estimators[at].n_neighbors):
+            estimator = estimators[place]
+            depth, k = estimator._training_depth(n_rows), estimator.n_neighbors
+            if test_graph is None or wanted != (depth, k):
+                wanted = depth, k
+                graph = fold.training_graph(search, depth) if depth else None
+                test_graph = fold.test_graph(search, k)
+            model = object.__new__(type(estimator))  # `clone` would take longer than the fit
+            model.__dict__.update(estimator.__dict__)
+            model._fit_graph(graph, fold.codes, fold.classes, fold.prior)
+            yield place, model._vote(test_graph, with_recall)
 
     # `compare` calls the steps below too, for every fold, so they validate no data.
 
@@ -160,17 +160,11 @@ class NeighborClassifier(ClassifierMixin, SearchEstimator):
 
     def _refuse_negative_distances(self, what: str, remedy: str) -> None:
         """Go by the kind of distance and not its values, which would depend on the queries."""
-        reducer = self._unfitted_reducer()
-        if reducer is not None and reducer.can_be_negative:
-            source = f"reduction={reducer.name!r}"
-        elif reducer is None and resolve_metric(self.metric).name == "inner_product":
-            source = "metric='inner_product'"
-        else:
-            return
-        raise ValueError(
-            f"{type(self).__name__} uses {what}, but {source} can give negative values; pass "
-            f"{remedy}, or use knn, hw-knn or nhbnn."
-        )
+        if setting := self._search().signed_by:
+            raise ValueError(
+                f"{type(self).__name__} uses {what}, but {setting} can give negative values; pass "
+                f"{remedy}, or use knn, hw-knn or nhbnn."
+            )
 
     def _training_depth(self, n_rows: int) -> int:
         """The width of the graph that `_fit_graph` reads. It refuses too large a k."""
@@ -179,27 +173,25 @@ class NeighborClassifier(ClassifierMixin, SearchEstimator):
         return min(int(self.graph_depth()), n_rows - 1)
 
     def _fit_graph(
-        self,
-        graph: NeighborGraph | None,
-        codes: Codes,
-        classes: NDArray[Any],
-        prior: Floats | None = None,
+        self, graph: NeighborGraph | None, codes: Codes, classes: NDArray[Any], prior: Floats
     ) -> Self:
         check_class_count(classes)
         shape = (len(codes), len(classes))
         check_fits_in_memory("The vote table", 16 * shape[0] * shape[1], "use fewer classes")
         self.classes_ = classes
-        self.class_prior_ = np.bincount(codes) / len(codes) if prior is None else prior
+        self.class_prior_ = prior
         # A copy, so that a method which writes to its labels cannot harm the next one.
         votes = np.ascontiguousarray(self.votes(graph, codes.copy()), np.float64)  # type: ignore[arg-type]
         self._check_shape("votes", votes, shape)
         self.votes_ = votes
         return self
 
-    def _probabilities(self, query_graph: NeighborGraph) -> Floats:
+    def _vote(self, query_graph: NeighborGraph, with_recall: bool) -> Prediction:
         scores = np.asarray(self.class_scores(query_graph, self.votes_))
         self._check_shape("class_scores", scores, (len(query_graph), len(self.classes_)))
-        return to_probabilities(scores, self.class_prior_)
+        probabilities = to_probabilities(scores, self.class_prior_)
+        recall = query_graph.recall if with_recall else None
+        return Prediction(probabilities.argmax(axis=1), probabilities, recall)
 
     def _check_shape(self, hook: str, table: Floats, shape: tuple[int, int]) -> None:
         if table.shape != shape:
@@ -207,30 +199,3 @@ class NeighborClassifier(ClassifierMixin, SearchEstimator):
                 f"{type(self).__name__}.{hook} gave shape {table.shape}; return {shape}, "
                 "a row per point and a column per class."
             )
-
-
-def votes_on_graphs(estimator: Any) -> bool:
-    """Whether `fold_probabilities` gives what the estimator's own methods would."""
-    return isinstance(estimator, NeighborClassifier) and all(
-        getattr(type(estimator), name) is getattr(NeighborClassifier, name)
-        for name in ("fit", "predict", "predict_proba")
-    )
-
-
-def fold_probabilities(
-    estimator: NeighborClassifier,
-    graph: NeighborGraph | None,
-    query_graph: NeighborGraph,
-    codes: Codes,
-    classes: NDArray[Any],
-    prior: Floats | None = None,
-) -> Floats:
-    """Fit and predict from graphs, leaving `estimator` as it was.
-
-    `graph` is `estimator._training_depth(len(codes))` wide, or None if that is 0, and `query_graph`
-    is `n_neighbors` wide. `codes` index `classes`, and each class occurs. `prior` is each
-    class's share of the codes, for a caller that has it.
-    """
-    model = object.__new__(type(estimator))  # `clone` would take longer than the fit
-    model.__dict__.update(estimator.__dict__)
-    return model._fit_graph(graph, codes, classes, prior)._probabilities(query_graph)
