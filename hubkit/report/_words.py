@@ -80,3 +80,10 @@ def sentence(parts: Iterable[str]) -> str:
 
 def command_passages(command: str) -> list[Passage]:
     return [Passage("Run this in the same folder:", command)] if command else []
+
+
+def repeat_passages(command: str, call: str | None = None) -> list[Passage]:
+    """The command that made a result, or else its call, if either is known."""
+    if command:
+        return [Passage("Run this in the same folder:", command)]
+    return [Passage("Run this in Python:", call)] if call else []

@@ -15,7 +15,6 @@ from hubkit.report.formats._data import matrix_record
 from hubkit.report.plots._scores import critical_difference, draw_against_k, draw_intervals
 from hubkit.report.views import _comparison_tables as tables
 from hubkit.report.views import _comparison_words as words
-from hubkit.report.views import _repeat
 from hubkit.report.views._statistics import OPTION_NAMES, Options, Scale, Statistics
 
 _MOST_DETAILED_ROWS = 30
@@ -45,8 +44,8 @@ class ComparisonView:
         document.tables += [*tables.choices(stats), *tables.confusions(stats)]
         if medium == "page":
             document.figures = list(self._figures(stats.scales[0]))
-            document.repeat = _repeat.passages(result, self._command)
-            document.records = [_repeat.dataset_table(result)]
+            document.repeat = words.how_to_repeat(result, self._command)
+            document.records = [tables.datasets(result)]
         return document
 
     def frame(self) -> pd.DataFrame:

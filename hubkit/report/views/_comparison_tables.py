@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import counted, percent
-from hubkit.evaluation import Ranking
+from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Cell, Number, Table
-from hubkit.report._words import at_k, number, p_equals, pvalue
-from hubkit.report.views._comparison_words import baseline_words
+from hubkit.report._words import at_k, number, p_equals, pvalue, recall_text, share
+from hubkit.report.views._comparison_words import baseline_words, fold_words
 from hubkit.report.views._statistics import BAYES_COLUMNS, Scale, Statistics
 from hubkit.report.views._tables import class_table
 
@@ -187,3 +187,20 @@ def confusions(stats: Statistics) -> Iterator[Table]:
         title = f"Confusion matrix of {method}{at_k(k)} on {dataset}"
         note = "Rows are true labels and columns are predictions, summed over all test folds."
         yield class_table(title, counts, ("true", "predicted"), note)
+
+
+def datasets(result: Comparison) -> Table:
+    rows = [
+        [
+            data.dataset,
+            *(number(count, 0) for count in (data.n_rows, data.n_features, data.n_classes)),
+            share(data.majority_rate),
+            fold_words(data),
+            recall_text(data.recall),
+            data.hash[:12],
+        ]
+        for data in result.datasets.itertuples()
+    ]
+    header = ["data set", "rows", "features", "classes", "majority", "splits", "recall", "hash"]
+    note = "The hash starts that of the features, labels and groups as they were read."
+    return Table("Data sets", header, rows, note)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hubkit._core import counted, listed, percent
 from hubkit.evaluation import Comparison, Ranking
+from hubkit.report._document import Passage
 from hubkit.report._words import (
     at_k,
     is_exact,
@@ -13,6 +14,7 @@ from hubkit.report._words import (
     metric_words,
     p_equals,
     recall_text,
+    repeat_passages,
     search_words,
     sentence,
 )
@@ -222,3 +224,17 @@ def fold_words(data: Any) -> str:
     repeats = f"{data.n_repeats} x " if data.n_repeats > 1 else ""
     grouped = "grouped " if "Group" in data.cv else ""
     return f"{grouped}{repeats}{data.n_folds // data.n_repeats}-fold cross-validation"
+
+
+def how_to_repeat(result: Comparison, command: str) -> list[Passage]:
+    """The command or the call that made the result, or else what is known of it."""
+    found = repeat_passages(command, result.call)
+    if not found:
+        lines = [f"{key}: {value!r}" for key, value in result.settings.items()]
+        lines += [f"cv: {cv}" for cv in result.datasets["cv"].unique()]
+        for name, record in result.methods.items():
+            lines.append(f"{name}: {record['estimator']} {record['parameters']}")
+        found = [Passage("The call was not recorded. Its settings and methods:", "\n".join(lines))]
+    versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+    seed = result.settings.get("random_state")
+    return [*found, Passage(f"The seed was {seed}. Versions: {versions}.")]
