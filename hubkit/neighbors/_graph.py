@@ -71,7 +71,6 @@ class NeighborGraph:
         # An approximate graph has a recall at each depth, since a prefix has one of its own. It
         # may be a function until it is first read: measuring costs an exact search.
         self._recall: Any = recall
-        self._memo: dict[Any, Any] = {}
 
     @property
     def n_neighbors(self) -> int:
@@ -103,7 +102,7 @@ class NeighborGraph:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_memo": {}, "_recall": self._measured_recall()}
+        return {**self.__dict__, "_recall": self._measured_recall()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

@@ -18,8 +18,7 @@ from hubkit._core import (
 )
 from hubkit.neighbors._graph import NeighborGraph
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
-from hubkit.neighbors.backends._base import SearchFunction
-from hubkit.neighbors.backends._gate import Found, Gate
+from hubkit.neighbors.backends._base import BuiltIndex, Found, SearchFunction
 from hubkit.neighbors.backends._resolve import BackendLike, check_support, resolve_backend
 from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
 from hubkit.neighbors.cache._resume import is_long, search_resumably
@@ -52,7 +51,7 @@ class NeighborIndex(Picklable):
         unfitted.check_items(self.items)
         check_support(self.backend, self.items, unfitted)
         self.metric = unfitted.fit(self.items)
-        self._gate: Gate | None = None
+        self._gate: BuiltIndex | None = None
 
     @property
     def is_exact(self) -> bool:

@@ -1,7 +1,7 @@
 """Checking rows of features, and giving them the one layout that kernels are compiled for."""
 
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -10,7 +10,8 @@ from scipy import sparse
 from hubkit._core import blocks
 from hubkit.datasets import Dataset
 
-RowsLike = ArrayLike | sparse.spmatrix | sparse.sparray  # what a user passes, data frames too
+# What a user passes, data frames included.
+RowsLike: TypeAlias = ArrayLike | sparse.spmatrix | sparse.sparray
 Rows = Any  # checked: a 2-D NumPy array, possibly memory-mapped, or a SciPy CSR matrix
 
 # Sums of squares stay finite below this, for any realistic number of features.

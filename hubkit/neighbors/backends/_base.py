@@ -2,17 +2,30 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from hubkit._core import Picklable
+from hubkit._core import Floats, Picklable
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._gate import Gate
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import Tags, search_exactly
+from hubkit.neighbors.exact._search import Request, Tags, search_exactly
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._resolve import METRICS
 
 SearchFunction = Callable[[Rows, int, Tags], NeighborLists]
+
+
+class Found(NamedTuple):
+    """The lists of a job, with one neighbour more where that shows which are cut inside a tie."""
+
+    lists: NeighborLists
+    recall: float | Floats | Callable[[], Floats] | None = 1.0
+    warning: str | None = None
+
+
+class BuiltIndex(Protocol):
+    """An index that is built once and kept, and that knows the recall of its lists."""
+
+    def search(self, request: Request, n_threads: int) -> Found: ...
 
 
 class Backend(Picklable):
@@ -40,7 +53,7 @@ class Backend(Picklable):
         """
         raise NotImplementedError(f"{type(self).__name__} must define searcher().")
 
-    def _gate(self, items: Rows, metric: Metric, n_threads: int) -> Gate | None:
+    def _gate(self, items: Rows, metric: Metric, n_threads: int) -> BuiltIndex | None:
         """A library's index of the items, which is kept and takes the place of `searcher`."""
         return None
 

@@ -8,8 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._approximate import HNSWBackend
-from hubkit.neighbors.backends._gate import LibraryIndex
+from hubkit.neighbors.backends._gate import HNSWBackend, LibraryIndex
 
 _SPACES = {
     "manhattan": "METRIC_L1",

@@ -1,19 +1,23 @@
-"""The one gate through which every approximate result passes.
+"""Approximate backends, and the one gate through which all their results pass.
 
 The library only nominates. It indexes each distinct row once, because copies cut an HNSW graph
 into islands. The gate measures the nominees, adds their copies, drops the point itself by index,
 searches short rows exactly and measures recall.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from importlib.metadata import version
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
 
-from hubkit._core import Picklable, blocks, content_hash, kernel
+from hubkit._core import VERSION, Picklable, blocks, check_count, content_hash, kernel
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
+from hubkit.neighbors.backends._base import Backend, Found
 from hubkit.neighbors.backends._recall import RecallSample
 from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -27,20 +31,9 @@ from hubkit.neighbors.exact._search import (
 )
 from hubkit.neighbors.metrics._base import Metric
 
-if TYPE_CHECKING:
-    from hubkit.neighbors.backends._approximate import ApproximateBackend
-
 MOST_EFFORT = 5
 FEWEST_INDEXED = 64
 QUERY_BLOCK = 4096
-
-
-class Found(NamedTuple):
-    """The lists of a job, with one neighbour more where that shows which are cut inside a tie."""
-
-    lists: NeighborLists
-    recall: float | NDArray[np.float64] | Callable[[], NDArray[np.float64]] | None = 1.0
-    warning: str | None = None
 
 
 class LibraryIndex(Picklable):
@@ -55,11 +48,79 @@ class LibraryIndex(Picklable):
         return None
 
 
+class ApproximateBackend(Backend, BaseEstimator):
+    """The parameters of an approximate index."""
+
+    is_exact = False
+    is_reproducible = True
+    _distribution: ClassVar[str]
+    _minimums: ClassVar[dict[str, int]]
+    _takes_sparse: ClassVar[bool] = False
+
+    target_recall: float | None
+    random_state: int
+
+    def _build(self, items: Rows, metric: str, n_threads: int) -> LibraryIndex:
+        """Index float32 rows, which have unit length if the metric is cosine."""
+        raise NotImplementedError
+
+    def _candidates_kept(self) -> int:
+        """How many neighbours a search can return for the same work."""
+        raise NotImplementedError
+
+    def _gate(self, items: Rows, metric: Metric, n_threads: int) -> "Gate":
+        return Gate(items, metric, self, n_threads)
+
+    @classmethod
+    def _obstacle(cls, items: Rows, metric: Metric) -> str | None:
+        # Rows that are at least a third full take no more room as float32 than as CSR.
+        is_thin = sparse.issparse(items) and 3 * items.nnz < np.prod(items.shape, dtype=float)
+        obstacle = super()._obstacle(items, metric)
+        if obstacle is None and is_thin and not cls._takes_sparse:
+            return "would make this sparse matrix dense"
+        return obstacle
+
+    def _check_parameters(self) -> None:
+        for name, minimum in {"random_state": 0, **self._minimums}.items():
+            check_count(name, getattr(self, name), minimum)
+        target = self.target_recall
+        if target is not None and not (isinstance(target, Real) and 0 < float(target) <= 1):
+            raise ValueError(f"target_recall must be above 0 and at most 1, got {target!r}.")
+
+    def _cache_key(self, k: int, n_threads: int) -> tuple[Any, ...]:
+        key = self.name, sorted(self.get_params().items()), version(self._distribution), VERSION
+        return k, key if self.is_reproducible else (*key, n_threads)
+
+
+class HNSWBackend(ApproximateBackend):
+    """The parameters that both HNSW libraries share."""
+
+    _minimums = {"M": 2, "ef_construction": 1, "ef": 1}
+
+    def __init__(
+        self,
+        *,
+        M: int = 16,
+        ef_construction: int = 200,
+        ef: int = 100,
+        target_recall: float | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.M = M
+        self.ef_construction = ef_construction
+        self.ef = ef
+        self.target_recall = target_recall
+        self.random_state = random_state
+
+    def _candidates_kept(self) -> int:
+        return int(self.ef)
+
+
 class Gate(Picklable):
     """A backend's index over some items."""
 
     def __init__(
-        self, items: Rows, metric: Metric, backend: "ApproximateBackend", n_threads: int
+        self, items: Rows, metric: Metric, backend: ApproximateBackend, n_threads: int
     ) -> None:
         self.items, self.metric, self.backend = items, metric, backend
         self.distinct, self.vector_of = np.unique(first_copies(items), return_inverse=True)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from hubkit._core import blocks
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._approximate import HNSWBackend
-from hubkit.neighbors.backends._gate import LibraryIndex
+from hubkit.neighbors.backends._gate import HNSWBackend, LibraryIndex
 
 _SPACES = {"euclidean": "l2", "cosine": "l2", "inner_product": "ip"}  # cosine rows are unit rows
 _EF_LOCK = threading.Lock()  # ef is the index's state, not an argument of the query

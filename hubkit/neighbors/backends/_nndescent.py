@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._approximate import ApproximateBackend
-from hubkit.neighbors.backends._gate import LibraryIndex
+from hubkit.neighbors.backends._gate import ApproximateBackend, LibraryIndex
 
 _SPACES = {
     "manhattan": "manhattan",
