@@ -9,8 +9,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def counted(count: int, noun: str, separator: str = ",") -> str:
     """A count with its noun. `separator` goes between thousands."""
-    plural = noun + "es" if noun.endswith("s") else noun + "s"
-    return f"{count:{separator}} {noun if count == 1 else plural.replace('querys', 'queries')}"
+    plural = noun + "es" if noun.endswith("s") else re.sub(r"([^aeiou])y$", r"\1ie", noun) + "s"
+    return f"{count:{separator}} {noun if count == 1 else plural}"
 
 
 def percent(value: float) -> str:

@@ -85,6 +85,7 @@ def run(args: Namespace) -> None:
             **{name: getattr(args, name) for name in _PASSED_ON},
             **search,
         )
+    args.with_flags.keep(result.hubs["id"])
     write_result(
         result,
         args,

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from hubkit._core import printable
+from hubkit._core import counted, printable
 from hubkit.cli._flags import disk_cache
 from hubkit.cli._parser import add_command
 
@@ -18,8 +18,7 @@ def run(args: Namespace) -> None:
     cache = disk_cache(args.cache)
     directory = printable(cache.directory)
     if args.action == "clear":
-        count = cache.clear()
-        print(f"Removed {count:,} {'entry' if count == 1 else 'entries'} from {directory}.")
+        print(f"Removed {counted(cache.clear(), 'entry')} from {directory}.")
         return
     info = cache.info()
     print(f"directory  {directory}")

@@ -1,6 +1,5 @@
 """Adding the running command's flag where a library message advises a keyword."""
 
-import ast
 import re
 import shlex
 from argparse import ArgumentParser
@@ -22,13 +21,17 @@ _TOKENS = (
 class FlagHints:
     """Turns "pass label='kind'" into "pass label='kind' (--label kind)".
 
-    Users' own text is skipped: messages quote what is in a file, and `argv` names the files.
+    Users' own text is skipped: anything quoted, the files in `argv`, and names given to `keep`.
     """
 
     def __init__(self, parser: ArgumentParser, argv: Iterable[str] = ()) -> None:
         self._actions = {flag: a for a in parser._actions for flag in a.option_strings}
-        names = sorted({name for name in _file_names(argv) if "=" in name}, key=len, reverse=True)
-        self._tokens = re.compile("|".join([*map(re.escape, names), _TOKENS]))
+        self._names: set[str] = set()
+        self.keep(_file_names(argv))
+
+    def keep(self, names: Iterable[object]) -> None:
+        """Leave these as they are where a message has them without quotes."""
+        self._names.update(name for name in map(str, names) if "=" in name or "()" in name)
 
     def __call__(self, message: str) -> str:
         is_advice = False
@@ -41,7 +44,8 @@ class FlagHints:
                 return f"{token[0]} ({flag})"
             return token[0]
 
-        return self._tokens.sub(annotated, message)
+        names = map(re.escape, sorted(self._names, key=len, reverse=True))
+        return re.sub("|".join([*names, _TOKENS]), annotated, message)
 
     def _flag(self, token: re.Match[str]) -> str | None:
         """What to type for this keyword and value, if the command has a flag for them."""
@@ -54,12 +58,12 @@ class FlagHints:
         flag = action.option_strings[0]
         if literal is None or (literal == "True" and action.nargs == 0):
             return flag
-        value = ast.literal_eval(literal)
-        if isinstance(value, bool):
-            word = "yes" if value else "no"
+        if literal in ("True", "False"):
+            word = "yes" if literal == "True" else "no"
             return f"{flag} {word}" if word in (action.choices or ()) else None
+        value = literal[1:-1] if literal[0] in "'\"" else literal
         # A value here is never a file, but audit's --ids takes one where load's takes a column.
-        return None if action.metavar == "FILE" else f"{flag} {shlex.quote(str(value))}"
+        return None if action.metavar == "FILE" else f"{flag} {shlex.quote(value)}"
 
 
 def _file_names(argv: Iterable[str]) -> Iterator[str]:

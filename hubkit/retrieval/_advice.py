@@ -114,7 +114,7 @@ def advise(
         action = "Keep the ranking as it is." if items.n_copies else "Change nothing."
     sentences = [action, reason]
     if recommended in WITH_OFFSETS:
-        sentences.append("A vector database needs only the offsets that export() writes.")
+        sentences.append("A vector database needs only the offsets: use export() to write them.")
     if recommended is None and _no_better_than_chance(found):
         sentences.append("But recall is near chance, so check the right answers first.")
     elif recommended is None and found.is_hub.any() and not near_copies:

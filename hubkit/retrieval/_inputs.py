@@ -96,7 +96,8 @@ def in_same_columns(items: Any, queries: Any) -> tuple[Any, Any]:
         )
     # In svmlight the labels take no column, and the queries need not have any.
     options = items.options | {"test": queries.path} | ({"label": False} if are_svmlight else {})
-    both = load(items.path, **options)
+    both = VectorFile.read("items", items.path, **options).data
+    assert both.splits is not None
     code = [
         f"data = {_load_call(items.path, options)}",
         "items, queries = (data.X[rows] for rows in data.splits[0])",

@@ -2,6 +2,7 @@ import ast
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import hubkit as hk
@@ -70,3 +71,15 @@ def test_only_the_command_line_spells_a_flag():
     ]
 
     assert not found
+
+
+def test_a_hub_keeps_its_name(hubkit):
+    points = np.random.default_rng(0).normal(size=(200, 40))
+    points[0] = 0
+    np.save("items.npy", points)
+    names = ["how to use metric= here", *(f"item {row}" for row in range(1, 200))]
+    Path("ids.txt").write_text("\n".join(names))
+
+    run = hubkit("audit items.npy --ids ids.txt --metric euclidean --reductions none")
+
+    assert "): how to use metric= here" in " ".join(run.out.split())
