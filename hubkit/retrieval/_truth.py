@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from hubkit._core import Integers, PathLike
 from hubkit.datasets import clean, load_npy
 from hubkit.neighbors import RowsLike
 
-TruthLike = RowsLike | Iterable[tuple[object, ...]] | Mapping[Any, object] | PathLike
+TruthLike: TypeAlias = RowsLike | Iterable[tuple[object, ...]] | Mapping[Any, object] | PathLike
 
 _QRELS_LINE = re.compile(r"\S+\s+(Q0|[\d.]+)\s+\S*[^\s,]\s+-?[\d.]+")
 _QUERY_HEADING = re.compile(r"(query|question|topic|q)s?[\W_]?(id|no|row|idx|index|name)?", re.I)
@@ -112,7 +112,7 @@ def _in_order(table: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
     return table.iloc[:, sorted(columns, key=place)] if len(columns) > 1 else table
 
 
-def _text(name: object) -> str:
+def _text(name: Any) -> str:
     is_whole = isinstance(name, float | np.floating) and float(name).is_integer()
     return clean(str(int(name) if is_whole else name))
 

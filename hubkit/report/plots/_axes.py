@@ -30,7 +30,7 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def title(ax: Axes, text: str) -> None:
-    ax.set_title(*shortened([text], 40), **AS_TEXT)
+    ax.set_title(shortened([text], 40)[0], **AS_TEXT)
 
 
 def name_rows(ax: Axes, names: Iterable[object]) -> None:

@@ -138,7 +138,7 @@ def class_to_class(analysis: Analysis, ax: Axes | None = None, *, weighted: bool
     ax.figure.colorbar(image, ax=ax, label="share of the column (%)")
     places = range(0, len(counts), math.ceil(len(counts) / _MOST_NAMED_CLASSES))
     labels = shortened(counts.index[places], 14)
-    style = AS_TEXT | {"fontsize": min(9.0, 170 / len(labels))}
+    style: dict[str, Any] = AS_TEXT | {"fontsize": min(9.0, 170 / len(labels))}
     is_crowded = len(labels) * max(map(len, labels)) > 30
     ax.set_xticks(places, labels, rotation=90 if is_crowded else 0, **style)
     ax.set_yticks(places, labels, **style)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -80,14 +80,14 @@ def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
         own = runs[runs["method"] == method].sort_values("k")
         mean, low, high = (scale.bounded(own[c]) * scale.factor for c in ("mean", "low", "high"))
         color = colors[plain.get(method, method)]
-        band = {"color": color, "alpha": 0.12, "linewidth": 0}
+        band: dict[str, Any] = {"color": color, "alpha": 0.12, "linewidth": 0}
         if own["k"].isna().all():
             lines.append(ax.axhline(mean.iloc[0], color=color, linestyle=":"))
             if low.notna().all():
                 ax.axhspan(low.iloc[0], high.iloc[0], **band)
             continue
         k = own["k"].to_numpy(int)
-        style = {
+        style: dict[str, Any] = {
             "linestyle": "--" if method in plain else "-",
             "marker": "." if len(k) < 12 else "",
         }
@@ -141,7 +141,7 @@ def critical_difference(result: Comparison | Ranking, ax: Axes | None = None) ->
     ranking = result.ranking() if isinstance(result, Comparison) else result
     ranks, difference, ax = ranking.mean_ranks, ranking.critical_difference, axes(ax)
     n_methods, n_left = len(ranks), math.ceil(len(ranks) / 2)
-    thin = {"color": "black", "linewidth": 0.8}
+    thin: dict[str, Any] = {"color": "black", "linewidth": 0.8}
     ax.plot([1, n_methods], [0, 0], **thin)
     for rank in range(1, n_methods + 1, math.ceil(n_methods / 15)):
         ax.plot([rank, rank], [0, -0.2], **thin)
