@@ -13,7 +13,7 @@ from hubkit.cli._console import say
 from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
 from hubkit.datasets import Dataset, load
-from hubkit.neighbors import DaskExact, GraphCache
+from hubkit.neighbors import DaskExact, GraphCache, resolve_backend, resolve_metric
 from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.reduction import REDUCTION_NAMES
 from hubkit.report import FORMATS
@@ -89,10 +89,11 @@ def add_preparation(group: Any, source: str) -> None:
 
 
 def preparation(args: Namespace) -> dict[str, Any]:
-    if args.metric == "precomputed" and args.scale in SCALINGS:
+    is_precomputed = resolve_metric(args.metric).is_precomputed
+    if is_precomputed and args.scale in SCALINGS:
         raise ValueError("--scale changes features, but precomputed gives distances; drop it.")
     steps = {"scale": args.scale, "impute": args.impute}
-    if args.metric == "precomputed":
+    if is_precomputed:
         steps["impute"] = "none"  # a column's mean is no stand-in for a missing distance
     return {key: None if value == "none" else value for key, value in steps.items()}
 
@@ -144,7 +145,7 @@ def search(args: Namespace, *, takes_client: bool = False) -> Iterator[dict[str,
     if args.scheduler is None:
         yield keywords
         return
-    if not takes_client and args.backend != "exact":
+    if not takes_client and not resolve_backend(args.backend).is_exact:
         raise ValueError("--scheduler spreads exact search only; drop it or --backend.")
     with _client(args.scheduler) as client:
         yield keywords | ({"client": client} if takes_client else {"backend": DaskExact(client)})

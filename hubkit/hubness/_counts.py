@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hubkit._core import Floats, Integers, Picklable, check_fits_in_memory, encode_column, kernel
-from hubkit.neighbors import NeighborGraph
+from hubkit.neighbors import METRICS, NeighborGraph
 
 Counts = NDArray[Any]  # whole numbers, or floats when weighted
 OccurrenceWeights = str | Callable[[Floats], ArrayLike]
@@ -240,7 +240,8 @@ def obstacle_to_relative_weights(graph: NeighborGraph) -> str | None:
     """Say why ratios of this graph's distances mean nothing, or None if they are sound."""
     if graph.distances is None:
         return "this graph has no distances"
-    if graph.metric == "inner_product" and graph.reduction is None:
+    metric = METRICS.get(graph.metric or "")  # a graph keeps only the name
+    if metric is not None and metric.is_signed and graph.reduction is None:
         return "inner products are not distances"
     if graph.distances[:, 0].min(initial=0) < 0:
         return f"{graph.reduction or 'this graph'} gives negative distances"

@@ -26,17 +26,12 @@ from hubkit.neighbors.cache._disk import GraphCache
 from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
 from hubkit.neighbors.exact._search import items_left
 from hubkit.neighbors.metrics._base import Metric, Screens
-from hubkit.neighbors.metrics._pairs import (
-    INNER_PRODUCT,
-    dot,
-    four_distances,
-)
+from hubkit.neighbors.metrics._pairs import dot, four_distances
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, Minkowski, resolve_metric
 
 __all__ = [
     "BACKENDS",
     "BLOCK_VALUES",
-    "INNER_PRODUCT",
     "LARGEST_VALUE",
     "METRICS",
     "Backend",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
-from hubkit.neighbors import BLOCK_VALUES, Rows, dot, kernel_rows, needs_no_copy
+from hubkit.neighbors import BLOCK_VALUES, Metric, Rows, dot, kernel_rows, needs_no_copy
 from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._search import Lists, SharedSearch, frozen
 
@@ -35,11 +35,11 @@ class DisSimLocal(Reducer):
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
 
-    def _check_metric(self, metric: str) -> None:
-        if metric != "euclidean":
+    def _check_metric(self, metric: Metric) -> None:
+        if metric.power != 2:
             raise ValueError(
                 f"dis_sim_local is defined for Euclidean distance only, but the metric is "
-                f"{metric}; pass metric='euclidean'."
+                f"{metric.name}; pass metric='euclidean'."
             )
 
     def _measure_items(self, search: SharedSearch, y: Any) -> None:

@@ -12,6 +12,7 @@ from hubkit._core import Floats, blocks, check_count, run_tasks, thread_count, w
 from hubkit.neighbors import (
     IndexEstimator,
     IndexOptions,
+    Metric,
     NeighborGraph,
     resolve_metric,
 )
@@ -223,9 +224,9 @@ class Reducer(IndexEstimator):
         check_count("n_neighbors", self.n_neighbors)
         if self.n_candidates is not None:
             check_count("n_candidates", self.n_candidates)
-        self._check_metric(resolve_metric(self._options().metric).name)
+        self._check_metric(resolve_metric(self._options().metric))
 
-    def _check_metric(self, metric: str) -> None:
+    def _check_metric(self, metric: Metric) -> None:
         """Refuse a metric that the formula is not meant for."""
 
     def _measure_items(self, search: SharedSearch, y: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hubkit._core import Floats, Integers, kernel
+from hubkit.neighbors import Metric
 from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._search import Lists, SharedSearch, frozen
 
@@ -23,10 +24,10 @@ class _RadiusReducer(Reducer):
 
 
 class _RatioReducer(_RadiusReducer):
-    def _check_metric(self, metric: str) -> None:
-        if metric == "inner_product":
+    def _check_metric(self, metric: Metric) -> None:
+        if metric.is_signed:
             raise ValueError(
-                f"{self.name} divides by distances, and metric='inner_product' gives negative "
+                f"{self.name} divides by distances, and metric={metric.name!r} gives negative "
                 "ones; use metric='cosine', or csls or inverted_softmax."
             )
 

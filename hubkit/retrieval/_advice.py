@@ -3,6 +3,7 @@
 import numpy as np
 
 from hubkit._core import Integers, counted, percent
+from hubkit.neighbors import Metric
 from hubkit.retrieval._copies import NEAR_COPY_TOLERANCE, hubs_of_near_copies
 from hubkit.retrieval._inputs import Vectors
 from hubkit.retrieval._reranking import WITH_OFFSETS
@@ -77,7 +78,7 @@ def describe_copies(items: Vectors, queries: Vectors | None) -> list[str]:
 
 
 def near_copy_note(
-    found: Assessment, lists: Integers, queries: Vectors, metric: str, same_points: bool
+    found: Assessment, lists: Integers, queries: Vectors, metric: Metric, same_points: bool
 ) -> str | None:
     """Say so if most of the leading hubs owe their counts to rows that are nearly the same."""
     hubs = np.flatnonzero(found.is_hub)

@@ -85,7 +85,7 @@ def audit(
     n_candidates = max(2 * k, check_count("n_candidates", n_candidates))
     seed = check_count("random_state", random_state, 0)
     resolved, searched_by = resolve_metric(metric), backend_words(backend)
-    if resolved.name == "precomputed":
+    if resolved.is_precomputed:
         raise ValueError("An audit needs vectors, not precomputed distances; use hk.analyze.")
     same_points = queries is None
     if same_points and (query_ids is not None or query_labels is not None):
@@ -107,7 +107,7 @@ def audit(
     parts = Parts.draw(n_lists, same_points, seed)
 
     vectors = [item_set.distinct, None if query_set is None else query_set.distinct]
-    names = choose_reductions(reductions, resolved.name, vectors)
+    names = choose_reductions(reductions, resolved, vectors)
     notes = []
     if names and (obstacle := obstacle_to_trials(parts, n_items)):
         names, notes = [], [obstacle]
@@ -117,7 +117,7 @@ def audit(
     found = assess(graph.indices, n_items, same_points, relevance)
     notes += search_notes(graph, "hk.analyze measures how much that matters.") + reranked.notes
     if near_copies_note := near_copy_note(
-        found, graph.indices, query_set or item_set, resolved.name, same_points
+        found, graph.indices, query_set or item_set, resolved, same_points
     ):
         notes.append(near_copies_note)
 

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from sklearn.utils.extmath import row_norms
 
 from hubkit._core import Booleans, Floats, Integers, blocks
-from hubkit.neighbors import MetricLike, Rows, RowsLike, check_rows, resolve_metric
+from hubkit.neighbors import Metric, MetricLike, Rows, RowsLike, check_rows, resolve_metric
 
 NEAR_COPY_TOLERANCE = 0.05
 _HUBS_EXAMINED, _PAIRS_PER_HUB = 100, 40
@@ -46,12 +46,12 @@ def distinct_rows(
     """
     rows, resolved = check_rows(X), resolve_metric(metric)
     resolved.check_rows(rows, "X")
-    return np.unique(first_of_copies(rows, resolved.name, tolerance))
+    return np.unique(first_of_copies(rows, resolved, tolerance))
 
 
-def first_of_copies(X: Rows, metric: str, tolerance: float | None) -> Integers:
+def first_of_copies(X: Rows, metric: Metric, tolerance: float | None) -> Integers:
     """For each row, the earlier row that it is a copy of, or its own number."""
-    unit = metric == "cosine"
+    unit = metric.is_angular
     if tolerance is None:
         # With few features, unrelated directions come within 1e-3 of each other by chance.
         tolerance = 1e-5 if not unit else 1e-3 if X.shape[1] >= _MANY_FEATURES else 1e-6
@@ -81,12 +81,12 @@ def first_of_copies(X: Rows, metric: str, tolerance: float | None) -> Integers:
     return first
 
 
-def hubs_of_near_copies(queries: Rows, metric: str, lists: Integers, hubs: Integers) -> Booleans:
+def hubs_of_near_copies(queries: Rows, metric: Metric, lists: Integers, hubs: Integers) -> Booleans:
     """For each of the leading `hubs`, whether the lists that hold it are mostly of near-copies.
 
     Such rows are too far apart to be dropped by default, yet make hubs as a repeated query does.
     """
-    measure, rng = _RowDistances(queries, metric == "cosine"), np.random.default_rng(0)
+    measure, rng = _RowDistances(queries, metric.is_angular), np.random.default_rng(0)
     limit = NEAR_COPY_TOLERANCE * measure.spread(rng)
     found = []
     for hub in hubs[:_HUBS_EXAMINED]:

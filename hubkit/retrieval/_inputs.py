@@ -145,7 +145,7 @@ def read_vectors(
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(labels, ids, X.shape[0])
     labels = _column(f"{prefix}labels", labels, X.shape[0], role)
-    kept, position = np.unique(first_of_copies(X, metric.name, tolerance), return_inverse=True)
+    kept, position = np.unique(first_of_copies(X, metric, tolerance), return_inverse=True)
     distinct = X if len(kept) == X.shape[0] else X[kept]
     return Vectors(distinct, kept, position, ids, labels, name, _source_code(role, source))
 

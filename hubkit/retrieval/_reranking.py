@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import Integers, check_choice
-from hubkit.neighbors import NeighborGraph, NeighborIndex
+from hubkit.neighbors import Metric, NeighborGraph, NeighborIndex
 from hubkit.preprocessing import Centering
 from hubkit.reduction import REDUCTION_NAMES, Reducer, SharedSearch, reducer
 
@@ -19,14 +19,15 @@ _ALLOWED = (*(name for name in REDUCTION_NAMES if name != "simhub"), "centering"
 WITH_OFFSETS = ("csls", "inverted_softmax")
 
 
-def choose_reductions(asked: Sequence[str] | None, metric: str, vectors: list[Any]) -> list[str]:
+def choose_reductions(asked: Sequence[str] | None, metric: Metric, vectors: list[Any]) -> list[str]:
     """Check the names asked for, or pick those that suit the metric and the vectors."""
     dense = not any(map(sparse.issparse, vectors))
     if asked is None:
         names = [*WITH_OFFSETS, "mp_gaussian"]
-        names += ["nicdm", "local_scaling"] if metric != "inner_product" else []
-        names += ["dis_sim_local"] if metric == "euclidean" else []
-        return names + (["centering"] if dense and metric in ("cosine", "inner_product") else [])
+        names += [] if metric.is_signed else ["nicdm", "local_scaling"]
+        names += ["dis_sim_local"] if metric.power == 2 else []
+        depends_on_origin = metric.is_angular or metric.is_signed
+        return names + (["centering"] if dense and depends_on_origin else [])
     given = [asked] if isinstance(asked, str | Reducer) else asked
     names = [name for name in given if name != "none"]  # doing nothing is always tried
     for name in names:

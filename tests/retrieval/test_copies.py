@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import hubkit as hk
+from hubkit.neighbors import resolve_metric
 from hubkit.retrieval._copies import first_of_copies
 
 
@@ -14,7 +15,7 @@ def test_each_row_points_to_its_first_equal(n_features, tolerance, container):
     X = rng.integers(-3, 3, size=(50, n_features))[rng.integers(50, size=120)].astype(float)
     rows = X.tolist()
 
-    first = first_of_copies(container(X), "euclidean", tolerance)
+    first = first_of_copies(container(X), resolve_metric("euclidean"), tolerance)
 
     assert first.tolist() == [rows.index(row) for row in rows]
 

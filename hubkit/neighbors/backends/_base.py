@@ -87,6 +87,10 @@ class Exact(Backend):
     def searcher(
         self, items: Rows, metric: Metric, item_tags: Tags, n_threads: int
     ) -> AbstractContextManager[SearchFunction]:
+        """Internal: there is nothing to open or close.
+
+        :meta private:
+        """
         return nullcontext(
             lambda queries, k, query_tags: search_exactly(
                 items, queries, k, metric, query_tags, item_tags, n_threads
