@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,7 +67,7 @@ class VectorFile:
         return is_bare and format_suffix(Path(self.path).expanduser()) not in (".npz", ".mat")
 
 
-VectorsLike = RowsLike | Dataset | PathLike | VectorFile
+VectorsLike: TypeAlias = RowsLike | Dataset | PathLike | VectorFile
 ColumnLike = ArrayLike | PathLike | None
 
 
