@@ -187,7 +187,7 @@ def _check_graph_options(
 
 
 def check_column_order(items: object, queries: object) -> None:
-    """Columns are matched by position, so the same names in another order must be a slip."""
+    """Columns are matched by position, so the same names in another order are a mistake."""
     ours, theirs = (list(getattr(frame, "columns", ())) for frame in (items, queries))
     if ours != theirs and set(ours) == set(theirs):
         raise ValueError(

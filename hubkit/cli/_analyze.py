@@ -8,7 +8,6 @@ from hubkit.analysis import DEFAULT_NEIGHBORS, survey
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
-from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.datasets import load_with_queries
 
@@ -34,13 +33,12 @@ def register(commands: Any) -> None:
     _flags.add_reading(parser, needs_label=False)
     group = _flags.add_output(parser)
     _flags.add_hub_count(group)
-    group.add_argument(
+    _flags.add_count(
+        group,
         "--suspects",
-        type=argument(_values.whole_number),
         nargs="?",
         const=10,
         default=0,
-        metavar="N",
         help="list the N points whose labels are most likely wrong (default: 10)",
     )
     add = group.add_argument
@@ -49,7 +47,7 @@ def register(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args, "points", "report")
+    check_outputs(args)
     with _flags.search(args) as search:
         datasets, queries = _load(args)
         result = survey(

@@ -8,7 +8,6 @@ from hubkit._core import write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
-from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.report import with_rows
 from hubkit.retrieval import WITH_OFFSETS, VectorFile, audit
@@ -46,11 +45,10 @@ def register(commands: Any) -> None:
         help="the reductions to try, as in csls,nicdm,centering, or none (default: those that "
         "suit the metric)",
     )
-    group.add_argument(
+    _flags.add_count(
+        group,
         "--n-candidates",
-        type=argument(_values.whole_number),
         default=100,
-        metavar="N",
         help="how many nearest items a reduction re-ranks (default: 100)",
     )
     group.add_argument(
@@ -72,7 +70,7 @@ def register(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args, "export", "points", "report")
+    check_outputs(args)
     if args.export is not None:
         _check_export(args)
     with _flags.search(args) as search:

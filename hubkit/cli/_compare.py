@@ -56,21 +56,9 @@ def _add_methods(group: Any) -> None:
 
 
 def _add_folds(group: Any) -> None:
-    whole = {"type": argument(_values.whole_number), "metavar": "N"}
-    group.add_argument(
-        "--folds",
-        "--n-splits",
-        dest="n_splits",
-        help="how many stratified folds (default: 10)",
-        **whole,
-    )
-    group.add_argument(
-        "--repeats",
-        "--n-repeats",
-        dest="n_repeats",
-        help="how often they are drawn (default: 10)",
-        **whole,
-    )
+    add = partial(_flags.add_count, group)
+    add("--folds", "--n-splits", dest="n_splits", help="how many stratified folds (default: 10)")
+    add("--repeats", "--n-repeats", dest="n_repeats", help="how often they are drawn (default: 10)")
     group.add_argument(
         "--cv",
         metavar="SPLITTER",
@@ -108,7 +96,7 @@ def run(args: Namespace) -> None:
             f"--output saves the run as JSON, not as {Path(args.output).suffix}; for a table use "
             "--format and redirect it with >, and for a page use --report."
         )
-    check_outputs(args, "output", "predictions", "report")
+    check_outputs(args)
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]

@@ -12,6 +12,7 @@ from hubkit.cli import _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
+from hubkit.cli._writing import OUTPUT_FLAGS
 from hubkit.datasets import Dataset, load
 from hubkit.neighbors import DaskExact, GraphCache, resolve_backend, resolve_metric
 from hubkit.preprocessing import IMPUTATIONS, SCALINGS
@@ -19,7 +20,6 @@ from hubkit.reduction import REDUCTION_NAMES
 from hubkit.report import FORMATS
 
 _CONNECT_SECONDS = 10
-_FILES_WRITTEN = ("--report", "--output", "--predictions", "--points", "--export")
 SOURCE_HELP = "a file, a folder of files, openml:ID, or iris, wine, digits or breast_cancer"
 _LOAD_FLAGS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "the label (default: the class or last column)"},
@@ -59,15 +59,15 @@ def add_k(group: Any, convert: Any, help: str, **options: Any) -> None:
     )
 
 
-def add_seed(group: Any, purpose: str) -> None:
+def add_count(group: Any, *flags: str, help: str, **options: Any) -> None:
     group.add_argument(
-        *("--seed", "--random-state"),
-        dest="random_state",
-        type=argument(_values.whole_number),
-        default=0,
-        metavar="N",
-        help=f"seeds {purpose} (default: 0)",
+        *flags, type=argument(_values.whole_number), metavar="N", help=help, **options
     )
+
+
+def add_seed(group: Any, purpose: str) -> None:
+    help = f"seeds {purpose} (default: 0)"
+    add_count(group, "--seed", "--random-state", dest="random_state", default=0, help=help)
 
 
 def add_preparation(group: Any, source: str) -> None:
@@ -185,13 +185,7 @@ def add_output(parser: ArgumentParser) -> Any:
 
 
 def add_hub_count(group: Any) -> None:
-    group.add_argument(
-        "--hubs",
-        type=argument(_values.whole_number),
-        default=10,
-        metavar="N",
-        help="how many hubs to list (default: 10)",
-    )
+    add_count(group, "--hubs", default=10, help="how many hubs to list (default: 10)")
 
 
 def command_line(args: Namespace) -> str:
@@ -199,8 +193,8 @@ def command_line(args: Namespace) -> str:
     incidental = Parser(add_help=False)
     _add_resources(incidental)
     add_progress(incidental)
-    for flag in ("--format", *_FILES_WRITTEN):
-        incidental.add_argument(flag)
+    for flag in ("format", *OUTPUT_FLAGS):
+        incidental.add_argument(f"--{flag}")
     return shlex.join(["hubkit", *incidental.parse_known_args(args.argv)[1]])
 
 

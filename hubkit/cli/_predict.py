@@ -39,7 +39,7 @@ def register(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args, "output")
+    check_outputs(args)
     name, parameters = args.method
     given = _flags.given(args, ("n_neighbors", "reduction"))
     with _flags.search(args) as search:

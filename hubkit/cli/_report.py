@@ -54,7 +54,7 @@ def add_presentation(parser: ArgumentParser) -> Any:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args, "predictions", "report")
+    check_outputs(args)
     result, command, saved_options = load_run(args.result)
     if (args.predictions or args.confusion) and result.predictions is None:
         raise ValueError(f"{args.result} has no predictions; compare with --keep-predictions.")

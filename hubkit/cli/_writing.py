@@ -11,17 +11,18 @@ from typing import Any
 from hubkit._core import atomic_write
 from hubkit.report import render, render_page
 
-_NAMING_INPUTS = (
+OUTPUT_FLAGS = ("output", "predictions", "export", "points", "report")
+_INPUT_FLAGS = (
     *("sources", "train", "test", "result", "items", "queries", "truth", "ids", "query_ids"),
     *("labels", "query_labels", "groups", "query_groups", "id_file", "label_file"),
 )
 
 
-def check_outputs(args: Namespace, *flags: str) -> None:
+def check_outputs(args: Namespace) -> None:
     """Refuse, before any work, a path that cannot be written or would destroy another file."""
     taken = dict.fromkeys(map(_resolved, _inputs(args)), "is an input of this command")
-    for flag in flags:
-        text = getattr(args, flag)
+    for flag in OUTPUT_FLAGS:
+        text = getattr(args, flag, None)
         if text is None:
             continue
         path, problem = Path(text).expanduser(), f"Cannot write --{flag} {text}:"
@@ -44,7 +45,7 @@ def check_outputs(args: Namespace, *flags: str) -> None:
 
 
 def _inputs(args: Namespace) -> Iterable[str]:
-    for name in _NAMING_INPUTS:
+    for name in _INPUT_FLAGS:
         value = getattr(args, name, None)
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, str) and os.path.exists(_resolved(each)):

@@ -158,7 +158,7 @@ def test_a_small_class_gives_one_warning():
     assert [str(warning.message) for warning in caught] == result.notes
     [note] = result.notes
     assert "rare (2)" in note
-    assert "knn, hiknn each never predicts class rare" in note
+    assert "knn and hiknn each never predicts class rare" in note
 
 
 def test_a_class_that_is_never_predicted():

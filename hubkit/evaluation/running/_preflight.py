@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from hubkit._core import check_fits_in_memory
+from hubkit._core import check_fits_in_memory, listed
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
@@ -45,7 +45,7 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
         small = [f"{problem.classes[c]} ({sizes[c]})" for c in np.flatnonzero(sizes < n_folds)]
         found.append(
             f"Classes with fewer rows than the {n_folds} folds are absent from some test folds: "
-            f"{_some(small)}."
+            f"{listed(small, 8)}."
         )
     if _splits_a_group(problem):
         found.append(
@@ -61,15 +61,12 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
         classes = problem.classes[neglected.any(0)].tolist()
         verb = "never predicts" if len(names) == 1 else "each never predicts"
         what = (
-            f"class {classes[0]}" if len(classes) == 1 else f"some of the classes {_some(classes)}"
+            f"class {classes[0]}"
+            if len(classes) == 1
+            else f"some of the classes {listed(classes, 8)}"
         )
-        found.append(f"{_some(names, 12)} {verb} {what}; accuracy alone hides this.")
+        found.append(f"{listed(names, 12)} {verb} {what}; accuracy alone hides this.")
     return found
-
-
-def _some(items: list[Any], limit: int = 8) -> str:
-    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(map(str, items[:limit])) + rest
 
 
 def _scores_pairs(estimator: Any, problem: Problem) -> bool:

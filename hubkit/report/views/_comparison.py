@@ -115,7 +115,9 @@ class ComparisonView:
             yield Figure(caption, partial(critical_difference, ranking), (5.4, 1.3 + n_methods / 7))
         for dataset in stats.datasets[:_MOST_PLOTTED_DATASETS]:
             runs = stats.rows(scale, dataset)
-            caption = f"Mean {scale.name} on {dataset}" + " against k" * bool(stats.swept_ks)
+            caption = f"Mean {scale.name} on {dataset}"
+            if stats.swept_ks:
+                caption += " against k"
             caption += f", with {stats.level} intervals." if runs["low"].notna().any() else "."
             if stats.swept_ks:
                 draw, size = draw_against_k, (5.8, 3.6) if len(stats.datasets) == 1 else (5.2, 3.4)

@@ -30,7 +30,9 @@ def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
             recall = [Number(recalls[dataset])] if recalls else []
             rows.append([*keys, *cells, *recall])
     keys_header = ["data set", "k"] if stats.swept_ks else ["data set"]
-    header = [*keys_header, *stats.result.methods, *["recall"] * bool(recalls)]
+    header = [*keys_header, *stats.result.methods]
+    if recalls:
+        header.append("recall")
     note = "{best}: best in the row."
     if not scale.score.greater_is_better:
         note += " Lower is better."
@@ -74,11 +76,13 @@ def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -
     if frame["plain"].notna().any():
         gains = [scale.cell(r.plain_difference, signed=True, mark=r.plain_mark) for r in runs]
         columns.append(("vs plain", gains))
-        columns += [("p", [pvalue(r.plain_adjusted_pvalue) for r in runs])] * is_tested
+        if is_tested:
+            columns.append(("p", [pvalue(r.plain_adjusted_pvalue) for r in runs]))
         note += " The plain form of a weighted method is the same without weights."
     if frame["pvalue"].notna().any():
         note += f" + and -: significantly better or worse. {_test_words(stats)}"
-        note += " The intervals are not adjusted." * (stats.options.correction in _CORRECTED)
+        if stats.options.correction in _CORRECTED:
+            note += " The intervals are not adjusted."
     data = stats.result.datasets.set_index("dataset").loc[dataset]
     title = (
         f"{dataset}: {scale.label}; {counted(data.n_rows, 'row')}, "

@@ -67,7 +67,8 @@ def _run_names(stats: Statistics, runs: pd.DataFrame) -> list[str]:
 
 def baseline_words(runs: pd.DataFrame) -> str:
     names = list(dict.fromkeys(runs["baseline"]))
-    return f"the baseline, {'the better of ' * (len(names) > 1)}{' and '.join(names)}"
+    which = "the better of " if len(names) > 1 else ""
+    return f"the baseline, {which}{' and '.join(names)}"
 
 
 def _against_baseline(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:

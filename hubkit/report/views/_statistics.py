@@ -98,7 +98,9 @@ class Options:
         if self.rope is not None and not is_size:
             raise ValueError(f"rope must be from 0 to below 1 (0.01 is a point), got {self.rope}.")
         if self.at_k is not None and self.at_k not in ks:
-            raise ValueError(f"No method runs at k={self.at_k}; choose another at_k=.")
+            raise ValueError(
+                f"at_k is {self.at_k}, but no method runs at that k; choose another at_k=."
+            )
 
 
 OPTION_NAMES = [field.name for field in fields(Options)]
