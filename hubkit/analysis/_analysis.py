@@ -37,6 +37,8 @@ class Analysis(Displayable):
         The share of true neighbours that the search found: 1 if exact, None if unknown.
     notes : list of str
         The warnings that the analysis gave.
+    call : str or None
+        Python that repeats the analysis. None in a result of the first release.
     """
 
     measures: dict[str, float]
@@ -56,6 +58,7 @@ class Analysis(Displayable):
     recall: float | None
     notes: list[str]
     _votes: LabelVotes | None = None
+    call: str | None = None
 
     def worst_hubs(self, n: int = 10) -> pd.DataFrame:
         """Return up to `n` hubs from `points`: most bad occurrences first, then most in all."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Seed, check_count, encode_column, label, warn
+from hubkit._core import Seed, check_count, encode_column, label, record_call, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._suspects import LabelVotes
 from hubkit.analysis._ties import (
@@ -100,6 +100,8 @@ def analyze(
     HubkitWarning
         If many lists are cut inside a tie, or the recall is below 0.99.
     """
+    inputs = ("data", "y", "queries", "query_labels", "groups", "query_groups")
+    call = record_call("analysis", analyze, locals(), inputs)
     if np.isscalar(y):
         raise ValueError(
             f"y must hold a label per row, got {y!r}; pass the labels themselves, and options by "
@@ -168,6 +170,7 @@ def analyze(
         name=name,
         backend=searched_by,
         notes=notes,
+        call=call,
         permuted_skewness=ties.permuted,
         random_tie_skewness=ties.at_random,
     )

@@ -78,10 +78,6 @@ def sentence(parts: Iterable[str]) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-def command_passages(command: str) -> list[Passage]:
-    return [Passage("Run this in the same folder:", command)] if command else []
-
-
 def repeat_passages(command: str, call: str | None = None) -> list[Passage]:
     """The command that made a result, or else its call, if either is known."""
     if command:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import Booleans, Integers, check_count, warn
+from hubkit._core import Booleans, Integers, check_count, record_call, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, resolve_metric
 from hubkit.retrieval._advice import advise, describe_copies, describe_hubness, near_copy_note
@@ -81,6 +81,8 @@ def audit(
     -------
     Audit
     """
+    inputs = ("items", "queries", "ids", "query_ids", "truth", "labels", "query_labels")
+    call = record_call("audit", audit, locals(), inputs)
     k = check_count("n_neighbors", n_neighbors)
     n_candidates = max(2 * k, check_count("n_candidates", n_candidates))
     seed = check_count("random_state", random_state, 0)
@@ -181,6 +183,7 @@ def audit(
         backend=searched_by,
         recall=graph.recall,
         notes=notes,
+        call=call,
     )
 
 

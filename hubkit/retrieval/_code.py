@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from hubkit._core import one_line
+from hubkit._core import CodeWriter, is_ours
 from hubkit.retrieval._inputs import Vectors
 
 
@@ -59,7 +59,6 @@ def write_code(
 
 def _keyword(name: str, value: Any) -> str:
     """A value that is neither a name nor one of our objects is left to a variable."""
-    if isinstance(value, str):
-        return f"{name}={value!r}"
-    is_ours = type(value).__module__.startswith("hubkit.")
-    return f"{name}=hk.{one_line(value)}" if is_ours else f"{name}={name}"
+    writer = CodeWriter()
+    text = writer.expression(value, name) if isinstance(value, str) or is_ours(value) else name
+    return f"{name}={name if writer.imports or writer.variables else text}"

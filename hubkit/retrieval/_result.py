@@ -58,6 +58,8 @@ class Audit(Displayable):
         answers see `measures`.
     notes : list of str
         The warnings that the audit gave.
+    call : str or None
+        Python that repeats the audit. None in a result of the first release.
     """
 
     severity: str
@@ -86,6 +88,7 @@ class Audit(Displayable):
     backend: str
     recall: float | None
     notes: list[str]
+    call: str | None = None
 
     def export(self, path: PathLike, reduction: str | None = None) -> None:
         """Write the one number per item that a vector database needs for re-ranking.

@@ -99,3 +99,24 @@ def test_a_comparison_of_version_1_shows_its_settings(tmp_path):
     assert result.call is None
     assert "n_neighbors: 'auto'" in text
     assert "hiknn: HIKNNClassifier" in text
+
+
+def test_the_call_repeats_an_analysis(tmp_path):
+    options = {"metric": hk.Minkowski(3), "reduction": hk.NICDM(4), "n_neighbors": 6}
+    analysis = hk.analyze(WINE.X, WINE.y, groups=GROUPS, **options)
+
+    again = run(analysis.call, data=WINE.X, y=WINE.y, groups=GROUPS)["analysis"]
+
+    assert again.points.equals(analysis.points)
+    assert analysis.call in page_text(analysis, tmp_path)
+
+
+def test_the_call_repeats_an_audit(tmp_path):
+    items, queries = np.random.default_rng(0).normal(size=(2, 200, 8))
+    data = {"items": items, "queries": items + queries, "truth": np.arange(200)}
+    audit = hk.audit(**data, reductions=["csls"], n_candidates=30, random_state=3)
+
+    again = run(audit.call, **data)["audit"]
+
+    assert len(audit.trials) and again.trials.equals(audit.trials)
+    assert audit.call in page_text(audit, tmp_path)

@@ -8,11 +8,10 @@ import pandas as pd
 
 from hubkit._core import check_count, counted, percent
 from hubkit.analysis import Analysis, TieEffects
-from hubkit.report._document import Document, Figure, Passage, Table
-from hubkit.report._words import command_passages, metric_words, recall_text, search_words, sentence
+from hubkit.report._document import Document, Figure, Table
+from hubkit.report._words import metric_words, recall_text, repeat_passages, search_words, sentence
 from hubkit.report.formats._data import matrix_record, with_rows
 from hubkit.report.plots import _hubness as plots
-from hubkit.report.views._repeat import source_of
 from hubkit.report.views._tables import class_table, measure_table, point_table
 
 # By how much the skewness exceeds that of random lists: a rule of thumb, and no test.
@@ -20,7 +19,7 @@ _GRADES = ((2.0, "strong"), (0.7, "moderate"))
 _HUB_COLUMNS = ["id", "label", "occurrences", "good", "bad", "weighted_occurrences"]
 _RECORDED = (
     *("name", "n_items", "n_queries", "n_neighbors", "metric", "reduction", "backend", "recall"),
-    *("measures", "chance", "permuted_skewness", "random_tie_skewness", "notes"),
+    *("measures", "chance", "permuted_skewness", "random_tie_skewness", "notes", "call"),
 )
 
 
@@ -67,7 +66,7 @@ class AnalysisView:
             tables=list(self.tables()),
             notes=result.notes,
             figures=list(self.figures()),
-            repeat=command_passages(self._command) or [self._call()],
+            repeat=repeat_passages(self._command, result.call),
         )
 
     def frame(self) -> pd.DataFrame:
@@ -149,16 +148,3 @@ class AnalysisView:
                 f"make hubs. {ties.describe(measures['skewness'])}"
             )
         return found
-
-    def _call(self) -> Passage:
-        result = self._result
-        keywords = [f"n_neighbors={result.n_neighbors}"]
-        if result.n_queries is not None:
-            keywords.append("queries=queries")
-        keywords += [
-            f"{key}={source_of(getattr(result, key))}"
-            for key in ("metric", "reduction")
-            if getattr(result, key)
-        ]
-        code = f"import hubkit as hk\n\nanalysis = hk.analyze(data, {', '.join(keywords)})"
-        return Passage("With the same data, and any labels, groups or backend as before:", code)

@@ -9,17 +9,16 @@ import pandas as pd
 from hubkit._core import check_count, counted
 from hubkit.report._document import Cell, Document, Figure, Number, Passage, Table
 from hubkit.report._words import (
-    command_passages,
     interval,
     metric_words,
     number,
     recall_text,
+    repeat_passages,
     search_words,
     sentence,
 )
 from hubkit.report.formats._data import with_rows
 from hubkit.report.plots import _hubness as plots
-from hubkit.report.views._repeat import source_of
 from hubkit.report.views._tables import measure_cell, measure_table, point_table
 from hubkit.retrieval import Audit
 
@@ -40,9 +39,6 @@ class AuditView:
     def document(self, medium: str) -> Document:
         result = self._result
         has_queries = result.n_queries is not None
-        keywords = f"n_neighbors={result.n_neighbors}, metric={source_of(result.metric)}"
-        call = f"audit = hk.audit(items, {'queries, ' if has_queries else ''}{keywords})"
-        passage = "With the same vectors, and any truth, labels or backend as before:"
         advice = [f"Advice: {result.advice}"] if medium == "page" else []
         return Document(
             title=f"Hubness audit of {result.name or 'the items'}",
@@ -59,8 +55,7 @@ class AuditView:
             tables=list(self._tables()),
             notes=result.notes,
             figures=list(self._figures()),
-            repeat=command_passages(self._command)
-            or [Passage(passage, f"import hubkit as hk\n\n{call}")],
+            repeat=repeat_passages(self._command, result.call),
             advice=Passage(result.advice, result.code),
         )
 

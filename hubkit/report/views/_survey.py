@@ -11,11 +11,11 @@ from hubkit._core import listed
 from hubkit.analysis import Analysis, Survey
 from hubkit.report._document import Cell, Document, Figure, Number, Table
 from hubkit.report._words import (
-    command_passages,
     is_exact,
     k_range,
     metric_words,
     recall_text,
+    repeat_passages,
     search_words,
     sentence,
 )
@@ -75,7 +75,7 @@ class SurveyView:
             tables=[self._table()],
             notes=[f"{each.name}: {note}" for each in self._deepest for note in each.notes],
             figures=list(self._figures()),
-            repeat=command_passages(self._command),
+            repeat=repeat_passages(self._command),
         )
         for each, view in zip(self._deepest, views, strict=True):
             where = f"{each.name}, k = {each.n_neighbors}"
