@@ -3,8 +3,8 @@
 from hubkit.report._render import FORMATS, render, render_page
 from hubkit.report._words import metric_words, recall_text, search_words
 from hubkit.report.formats._data import with_rows
-from hubkit.report.views._comparison import ComparisonView
-from hubkit.report.views._statistics import OPTION_NAMES, Options
+from hubkit.report.views.comparison._statistics import OPTION_NAMES, Options
+from hubkit.report.views.comparison._view import ComparisonView
 
 __all__ = [
     "FORMATS",

@@ -17,8 +17,8 @@ from hubkit.report.formats._markdown import to_markdown
 from hubkit.report.formats._terminal import to_text
 from hubkit.report.views._analysis import AnalysisView
 from hubkit.report.views._audit import AuditView
-from hubkit.report.views._comparison import ComparisonView
 from hubkit.report.views._survey import SurveyView
+from hubkit.report.views.comparison._view import ComparisonView
 from hubkit.retrieval import Audit
 
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html")

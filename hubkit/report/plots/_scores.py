@@ -26,7 +26,7 @@ from hubkit.report.plots._axes import (
     title,
     whole_ticks,
 )
-from hubkit.report.views._statistics import Scale
+from hubkit.report.views.comparison._statistics import Notation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,12 +64,12 @@ def accuracy_against_k(
     check_result(comparison, Comparison, "hk.compare")
     names = list(comparison.datasets["dataset"])
     dataset = check_choice("dataset", dataset or (names[0] if len(names) == 1 else None), names)
-    scale = Scale(comparison.score_named(score or comparison.score_names[0]))
-    summary = comparison.summary(alpha=alpha, score=scale.score.name)
-    return draw_against_k(summary[summary["dataset"] == dataset], scale, axes(ax))
+    notation = Notation(comparison.score_named(score or comparison.score_names[0]))
+    summary = comparison.summary(alpha=alpha, score=notation.score.name)
+    return draw_against_k(summary[summary["dataset"] == dataset], notation, axes(ax))
 
 
-def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
+def draw_against_k(runs: pd.DataFrame, notation: Notation, ax: Axes) -> Axes:
     """A weighted form is dashed, in the colour of its plain form."""
     plain = runs.dropna(subset="plain").groupby("method")["plain"].first().to_dict()
     methods = list(dict.fromkeys(runs["method"]))
@@ -78,7 +78,9 @@ def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
     lines = []
     for method in methods:
         own = runs[runs["method"] == method].sort_values("k")
-        mean, low, high = (scale.bounded(own[c]) * scale.factor for c in ("mean", "low", "high"))
+        mean, low, high = (
+            notation.bounded(own[c]) * notation.factor for c in ("mean", "low", "high")
+        )
         color = colors[plain.get(method, method)]
         band: dict[str, Any] = {"color": color, "alpha": 0.12, "linewidth": 0}
         if own["k"].isna().all():
@@ -97,25 +99,27 @@ def draw_against_k(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
         else:
             ax.vlines(k, low, high, color=color)
     whole_ticks(ax.xaxis)
-    ax.set(xlabel="k", ylabel=scale.label)
+    ax.set(xlabel="k", ylabel=notation.label)
     title(ax, runs["dataset"].iloc[0])
     legend(ax, lines, methods, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
 
-def draw_intervals(runs: pd.DataFrame, scale: Scale, ax: Axes) -> Axes:
+def draw_intervals(runs: pd.DataFrame, notation: Notation, ax: Axes) -> Axes:
     """One data set's means and intervals, a method to a line."""
     for place, run in enumerate(runs.itertuples()):
         is_baseline = run.method == run.baseline
         color, marker = (BLUE, "s") if is_baseline else (_MARK_COLORS[run.mark], "o")
         if run.mark:
             marker = ">" if run.difference > 0 else "<"
-        ax.plot(scale.bounded([run.low, run.high]) * scale.factor, [place, place], color=color)
-        ax.plot(run.mean * scale.factor, place, color=color, marker=marker, markersize=5.5)
+        ax.plot(
+            notation.bounded([run.low, run.high]) * notation.factor, [place, place], color=color
+        )
+        ax.plot(run.mean * notation.factor, place, color=color, marker=marker, markersize=5.5)
         if is_baseline:
-            ax.axvline(run.mean * scale.factor, color=BLUE, linestyle=":", linewidth=1)
+            ax.axvline(run.mean * notation.factor, color=BLUE, linestyle=":", linewidth=1)
     name_rows(ax, runs["method"])
-    ax.set_xlabel(scale.label)
+    ax.set_xlabel(notation.label)
     ax.grid(axis="y", color="#eeeeee")
     title(ax, runs["dataset"].iloc[0])
     return ax

@@ -9,23 +9,23 @@ from hubkit._core import counted, percent
 from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Cell, Number, Table
 from hubkit.report._words import at_k, number, p_equals, pvalue, recall_text, share
-from hubkit.report.views._comparison_words import baseline_words, fold_words
-from hubkit.report.views._statistics import BAYES_COLUMNS, Scale, Statistics
 from hubkit.report.views._tables import class_table
+from hubkit.report.views.comparison._sentences import baseline_words, fold_words
+from hubkit.report.views.comparison._statistics import BAYES_COLUMNS, Notation, Statistics
 
 _CORRECTED = {"holm": ", with Holm's correction", "bonferroni": ", with Bonferroni's correction"}
 
 
-def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
+def overview(stats: Statistics, notation: Notation, recalls: dict[str, str]) -> Table:
     """A paper's table: a row per data set (and k, in a sweep), and a column per method."""
-    runs = stats.rows(scale)
+    runs = stats.rows(notation)
     rows = []
     for dataset in stats.datasets:
         own = list(runs[runs["dataset"] == dataset].itertuples())
         for k in stats.swept_ks or [None]:
             shown = {r.method: r for r in own if r.method not in stats.swept_methods or r.k == k}
-            best = scale.cell(scale.best(run.mean for run in shown.values())).text
-            cells = [_marked(scale, shown.get(method), best) for method in stats.result.methods]
+            best = notation.cell(notation.best(run.mean for run in shown.values())).text
+            cells = [_marked(notation, shown.get(method), best) for method in stats.result.methods]
             keys: list[Cell] = [dataset] if k is None else [dataset, Number(str(k))]
             recall = [Number(recalls[dataset])] if recalls else []
             rows.append([*keys, *cells, *recall])
@@ -34,21 +34,21 @@ def overview(stats: Statistics, scale: Scale, recalls: dict[str, str]) -> Table:
     if recalls:
         header.append("recall")
     note = "{best}: best in the row."
-    if not scale.score.greater_is_better:
+    if not notation.score.greater_is_better:
         note += " Lower is better."
     if runs["pvalue"].notna().any():
         note += f" + and -: significantly better or worse than {baseline_words(runs)}."
         if runs["plain"].notna().any():
             note += " {up} and {down}: a weighted form against its plain one."
         note += f" {_test_words(stats)}"
-    return Table(f"Mean {scale.label}", header, rows, note, n_keys=len(keys_header))
+    return Table(f"Mean {notation.label}", header, rows, note, n_keys=len(keys_header))
 
 
-def _marked(scale: Scale, run: Any, best: str) -> Number:
+def _marked(notation: Notation, run: Any, best: str) -> Number:
     if run is None:
         return Number("")
-    is_best = scale.cell(run.mean).text == best
-    return scale.cell(run.mean, is_best=is_best, mark=run.mark, plain_mark=run.plain_mark)
+    is_best = notation.cell(run.mean).text == best
+    return notation.cell(run.mean, is_best=is_best, mark=run.mark, plain_mark=run.plain_mark)
 
 
 def _test_words(stats: Statistics) -> str:
@@ -56,25 +56,27 @@ def _test_words(stats: Statistics) -> str:
     return f"Corrected resampled t-tests at level {stats.options.alpha:g}{correction}."
 
 
-def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -> Table:
+def details(stats: Statistics, notation: Notation, dataset: str, *, is_folded: bool) -> Table:
     """One data set's means with intervals, and the size and p-value of each difference."""
-    frame = stats.rows(scale, dataset)
+    frame = stats.rows(notation, dataset)
     runs = list(frame.itertuples())
-    best = scale.cell(scale.best(frame["mean"])).text
+    best = notation.cell(notation.best(frame["mean"])).text
     columns: list[tuple[str, list[Any]]] = [("method", [run.method for run in runs])]
     if frame["k"].nunique(dropna=False) > 1:
         columns.append(("k", [number(run.k, 0) for run in runs]))
     n_keys = len(columns)
-    means = [scale.cell(r.mean, is_best=scale.cell(r.mean).text == best) for r in runs]
+    means = [notation.cell(r.mean, is_best=notation.cell(r.mean).text == best) for r in runs]
     columns.append(("mean", means))
     is_tested = bool(frame["low"].notna().any())
     if is_tested:
-        columns.append((f"{stats.level} interval", [scale.interval(r.low, r.high) for r in runs]))
+        columns.append(
+            (f"{stats.level} interval", [notation.interval(r.low, r.high) for r in runs])
+        )
     note = "{best}: best."
     if len(runs) > 1:
-        columns += _against_baseline(scale, frame, stats.level if is_tested else None)
+        columns += _against_baseline(notation, frame, stats.level if is_tested else None)
     if frame["plain"].notna().any():
-        gains = [scale.cell(r.plain_difference, signed=True, mark=r.plain_mark) for r in runs]
+        gains = [notation.cell(r.plain_difference, signed=True, mark=r.plain_mark) for r in runs]
         columns.append(("vs plain", gains))
         if is_tested:
             columns.append(("p", [pvalue(r.plain_adjusted_pvalue) for r in runs]))
@@ -85,7 +87,7 @@ def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -
             note += " The intervals are not adjusted."
     data = stats.result.datasets.set_index("dataset").loc[dataset]
     title = (
-        f"{dataset}: {scale.label}; {counted(data.n_rows, 'row')}, "
+        f"{dataset}: {notation.label}; {counted(data.n_rows, 'row')}, "
         f"{counted(data.n_features, 'feature')}, {counted(data.n_classes, 'class')}, "
         f"majority class {percent(data.majority_rate)}"
     )
@@ -94,7 +96,7 @@ def details(stats: Statistics, scale: Scale, dataset: str, *, is_folded: bool) -
 
 
 def _against_baseline(
-    scale: Scale, frame: pd.DataFrame, level: str | None
+    notation: Notation, frame: pd.DataFrame, level: str | None
 ) -> list[tuple[str, list[Any]]]:
     runs = list(frame.itertuples())
     baselines = set(frame["baseline"])
@@ -102,37 +104,37 @@ def _against_baseline(
     differences = [
         Number("baseline")
         if (run.method, str(run.k)) == (run.baseline, str(run.baseline_k))
-        else scale.cell(run.difference, signed=True, mark=run.mark)
+        else notation.cell(run.difference, signed=True, mark=run.mark)
         for run in runs
     ]
     columns: list[tuple[str, list[Any]]] = [(heading, differences)]
     if frame["baseline"].nunique() > 1:
         columns.insert(0, ("baseline", [run.baseline for run in runs]))
     if level is not None:
-        spans = [scale.interval(r.difference_low, r.difference_high, signed=True) for r in runs]
+        spans = [notation.interval(r.difference_low, r.difference_high, signed=True) for r in runs]
         columns += [(f"{level} interval", spans), ("p", [pvalue(r.adjusted_pvalue) for r in runs])]
     return columns
 
 
-def bayesian(stats: Statistics, scale: Scale) -> Iterator[Table]:
+def bayesian(stats: Statistics, notation: Notation) -> Iterator[Table]:
     if stats.options.rope is None:
         return
     rows = [
         [run.dataset, run.method, number(run.k, 0), run.baseline]
         + [number(getattr(run, column), 3) for column in BAYES_COLUMNS]
-        for run in stats.rows(scale).dropna(subset=BAYES_COLUMNS).itertuples()
+        for run in stats.rows(notation).dropna(subset=BAYES_COLUMNS).itertuples()
     ]
-    unit = ", on a scale of 0 to 1" if scale.score.range == (0, 1) else ""
+    unit = ", on a scale of 0 to 1" if notation.score.range == (0, 1) else ""
     note = (
         "The probability that the method is better than the baseline, practically equivalent "
         f"(within {stats.options.rope:g}{unit}) or worse."
     )
     header = ["data set", "method", "k", "baseline", "better", "equivalent", "worse"]
-    title = f"Bayesian correlated t-test of {scale.name}"
+    title = f"Bayesian correlated t-test of {notation.name}"
     yield Table(title, header, rows, note if rows else "It needs two methods and two folds.", 3)
 
 
-def ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> Table:
+def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
     """Mean ranks, and how each method fares against the best-ranked one."""
     first = ranking.mean_ranks.index[0]
     duels = ranking.pairs[ranking.pairs["method"] == first].set_index("other")
@@ -146,13 +148,13 @@ def ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> Table:
         f"difference: {ranking.critical_difference:.2f}. Wins, ties and losses are data sets, "
         f"against {first}; p is Wilcoxon's, with Holm's correction over all pairs."
     )
-    title = f"Ranks by {scale.name} over {len(stats.datasets)} data sets{at_k(stats.at_k)}"
+    title = f"Ranks by {notation.name} over {len(stats.datasets)} data sets{at_k(stats.at_k)}"
     return Table(title, ["method", "mean rank", "wins/ties/losses", "p"], rows, note)
 
 
-def pairs(stats: Statistics, scale: Scale, ranking: Ranking, *, is_folded: bool) -> Table:
+def pairs(stats: Statistics, notation: Notation, ranking: Ranking, *, is_folded: bool) -> Table:
     rows = [[pair.method, pair.other, *_duel(pair)] for pair in ranking.pairs.itertuples()]
-    title = f"Every pair of methods by {scale.name}{at_k(stats.at_k)}"
+    title = f"Every pair of methods by {notation.name}{at_k(stats.at_k)}"
     note = "Wilcoxon's signed-rank test over the data sets, with Holm's correction."
     return Table(title, ["method", "against", "wins/ties/losses", "p"], rows, note, 2, is_folded)
 

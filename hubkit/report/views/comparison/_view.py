@@ -13,9 +13,9 @@ from hubkit.report._document import Document, Figure, Table
 from hubkit.report._words import at_k
 from hubkit.report.formats._data import matrix_record
 from hubkit.report.plots._scores import critical_difference, draw_against_k, draw_intervals
-from hubkit.report.views import _comparison_tables as tables
-from hubkit.report.views import _comparison_words as words
-from hubkit.report.views._statistics import OPTION_NAMES, Options, Scale, Statistics
+from hubkit.report.views.comparison import _sentences as sentences
+from hubkit.report.views.comparison import _tables as tables
+from hubkit.report.views.comparison._statistics import OPTION_NAMES, Notation, Options, Statistics
 
 _MOST_DETAILED_ROWS = 30
 _MOST_PLOTTED_DATASETS = 24
@@ -36,15 +36,17 @@ class ComparisonView:
         subject = listed(stats.datasets) if len(stats.datasets) < 3 else None
         document = Document(
             title=f"Classifiers compared on {subject or f'{len(stats.datasets)} data sets'}",
-            setting=words.setting(stats),
-            findings=words.findings(stats),
-            tables=[table for scale in stats.scales for table in self._tables(scale, medium)],
+            setting=sentences.setting(stats),
+            findings=sentences.findings(stats),
+            tables=[
+                table for notation in stats.notations for table in self._tables(notation, medium)
+            ],
             notes=result.notes,
         )
         document.tables += [*tables.choices(stats), *tables.confusions(stats)]
         if medium == "page":
-            document.figures = list(self._figures(stats.scales[0]))
-            document.repeat = words.how_to_repeat(result, self._command)
+            document.figures = list(self._figures(stats.notations[0]))
+            document.repeat = sentences.how_to_repeat(result, self._command)
             document.records = [tables.datasets(result)]
         return document
 
@@ -66,7 +68,7 @@ class ComparisonView:
             for name, each in result.methods.items()
         }
         return {
-            "findings": words.findings(stats),
+            "findings": sentences.findings(stats),
             "settings": result.settings,
             "tests": {key: getattr(stats.options, key) for key in ("alpha", "correction", "rope")},
             "datasets": result.datasets,
@@ -82,40 +84,40 @@ class ComparisonView:
             "versions": result.versions,
         }
 
-    def _tables(self, scale: Scale, medium: str) -> Iterator[Table]:
+    def _tables(self, notation: Notation, medium: str) -> Iterator[Table]:
         stats, asked = self._stats, self._stats.options.details
         is_one_row = len(stats.datasets) == 1 and not stats.swept_ks
-        is_short = is_one_row or (len(stats.rows(scale)) <= _MOST_DETAILED_ROWS)
+        is_short = is_one_row or (len(stats.rows(notation)) <= _MOST_DETAILED_ROWS)
         can_fold = medium in ("notebook", "page")
         with_details = can_fold or (medium == "terminal" and is_short) if asked is None else asked
         if medium == "paper" or not (is_one_row and with_details):
-            overview = tables.overview(stats, scale, words.recalls(self._result))
+            overview = tables.overview(stats, notation, sentences.recalls(self._result))
             if medium == "terminal" and asked is None and not with_details:
                 hint = "For intervals and p-values pass details=True."
                 overview = replace(overview, note=f"{overview.note} {hint}")
             yield overview
-        if ranking := stats.rankings.get(scale.score.name):
-            yield tables.ranks(stats, scale, ranking)
+        if ranking := stats.rankings.get(notation.score.name):
+            yield tables.ranks(stats, notation, ranking)
             if asked or (can_fold and with_details):
-                yield tables.pairs(stats, scale, ranking, is_folded=not asked)
+                yield tables.pairs(stats, notation, ranking, is_folded=not asked)
         for dataset in stats.datasets if with_details else []:
-            table = tables.details(stats, scale, dataset, is_folded=not (asked or is_one_row))
+            table = tables.details(stats, notation, dataset, is_folded=not (asked or is_one_row))
             is_note_due = can_fold or dataset == stats.datasets[-1]
             yield table if is_note_due else replace(table, note="")
-        yield from tables.bayesian(stats, scale)
+        yield from tables.bayesian(stats, notation)
 
-    def _figures(self, scale: Scale) -> Iterator[Figure]:
+    def _figures(self, notation: Notation) -> Iterator[Figure]:
         stats = self._stats
         n_methods = len(self._result.methods)
-        if ranking := stats.rankings.get(scale.score.name):
+        if ranking := stats.rankings.get(notation.score.name):
             caption = (
-                f"Mean ranks by {scale.name}{at_k(stats.at_k)}, the best on the left. "
+                f"Mean ranks by {notation.name}{at_k(stats.at_k)}, the best on the left. "
                 "Nemenyi's test cannot tell apart the methods that a bar joins."
             )
             yield Figure(caption, partial(critical_difference, ranking), (5.4, 1.3 + n_methods / 7))
         for dataset in stats.datasets[:_MOST_PLOTTED_DATASETS]:
-            runs = stats.rows(scale, dataset)
-            caption = f"Mean {scale.name} on {dataset}"
+            runs = stats.rows(notation, dataset)
+            caption = f"Mean {notation.name} on {dataset}"
             if stats.swept_ks:
                 caption += " against k"
             caption += f", with {stats.level} intervals." if runs["low"].notna().any() else "."
@@ -128,7 +130,7 @@ class ComparisonView:
             is_first = dataset == stats.datasets[0]
             if is_first and len(stats.datasets) > _MOST_PLOTTED_DATASETS:
                 caption += f" Only the first {_MOST_PLOTTED_DATASETS} data sets are drawn."
-            yield Figure(caption, partial(draw, runs, scale), size, shows_caption=is_first)
+            yield Figure(caption, partial(draw, runs, notation), size, shows_caption=is_first)
 
 
 def _without(record: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:

@@ -18,20 +18,20 @@ from hubkit.report._words import (
     search_words,
     sentence,
 )
-from hubkit.report.views._statistics import Scale, Statistics
+from hubkit.report.views.comparison._statistics import Notation, Statistics
 
 
 def findings(stats: Statistics) -> list[str]:
     """The conclusions for the first score."""
-    scale = stats.scales[0]
-    runs = stats.rows(scale)
+    notation = stats.notations[0]
+    runs = stats.rows(notation)
     if len(stats.datasets) == 1:
-        found = [_best_run(stats, scale, runs), *_against_baseline(stats, scale, runs)]
+        found = [_best_run(stats, notation, runs), *_against_baseline(stats, notation, runs)]
     else:
-        ranking = stats.rankings.get(scale.score.name)
-        found = _ranks(stats, scale, ranking) if ranking else [_range(stats, scale, runs)]
+        ranking = stats.rankings.get(notation.score.name)
+        found = _ranks(stats, notation, ranking) if ranking else [_range(stats, notation, runs)]
         found += _beaten_baselines(stats, runs)
-    found += _weighting(stats, scale, runs)
+    found += _weighting(stats, notation, runs)
     if runs["low"].isna().any():
         found.append("A single split allows no intervals and no significance tests.")
     if stats.swept_ks:
@@ -42,18 +42,20 @@ def findings(stats: Statistics) -> list[str]:
     return found
 
 
-def _best_run(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> str:
-    best = runs[runs["mean"].round(12) == scale.best(runs["mean"].round(12))]
+def _best_run(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
+    best = runs[runs["mean"].round(12) == notation.best(runs["mean"].round(12))]
     names, run = _run_names(stats, best), next(best.itertuples())
     verb = "has" if len(best) == 1 else "share"
-    extreme = "highest" if scale.score.greater_is_better else "lowest"
+    extreme = "highest" if notation.score.greater_is_better else "lowest"
     claim = (
-        f"{verb} the {extreme} {scale.name}," if len(runs) > 1 else f"has a mean {scale.name} of"
+        f"{verb} the {extreme} {notation.name},"
+        if len(runs) > 1
+        else f"has a mean {notation.name} of"
     )
-    text = f"On {run.dataset}, {listed(names)} {claim} {scale.amount(run.mean)}"
+    text = f"On {run.dataset}, {listed(names)} {claim} {notation.amount(run.mean)}"
     if len(best) == 1 and pd.notna(run.low):
-        text += f" ({stats.level} interval {scale.interval(run.low, run.high).text})"
-    if scale.score.name == "accuracy":
+        text += f" ({stats.level} interval {notation.interval(run.low, run.high).text})"
+    if notation.score.name == "accuracy":
         text += f"; always guessing the majority class gives {percent(run.majority_rate)}"
     return f"{text}."
 
@@ -71,13 +73,13 @@ def baseline_words(runs: pd.DataFrame) -> str:
     return f"the baseline, {which}{' and '.join(names)}"
 
 
-def _against_baseline(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:
+def _against_baseline(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> list[str]:
     if runs["pvalue"].isna().all():
         return []
     better = runs[runs["mark"] == "+"].sort_values("difference", ascending=False, key=abs)
     if len(better):
         gains = zip(_run_names(stats, better), better["difference"], strict=True)
-        names = listed(f"{name} ({scale.change(gain)})" for name, gain in gains)
+        names = listed(f"{name} ({notation.change(gain)})" for name, gain in gains)
         text = f"Significantly better than {baseline_words(runs)}: {names}."
     else:
         text = f"No method is significantly better than {baseline_words(runs)}."
@@ -87,12 +89,12 @@ def _against_baseline(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> li
     return [text]
 
 
-def _ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> list[str]:
+def _ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> list[str]:
     ranks = ranking.mean_ranks
     best = ranks.index[ranks == ranks.iloc[0]]
     first = (
         f"Over {len(stats.datasets)} data sets{at_k(stats.at_k)}, {listed(best)} "
-        f"{'has' if len(best) == 1 else 'share'} the best mean rank by {scale.name}: "
+        f"{'has' if len(best) == 1 else 'share'} the best mean rank by {notation.name}: "
         f"{ranks.iloc[0]:.2f} among {len(ranks)} methods."
     )
     friedman = p_equals(ranking.friedman_pvalue)
@@ -108,11 +110,11 @@ def _ranks(stats: Statistics, scale: Scale, ranking: Ranking) -> list[str]:
     return [first, second]
 
 
-def _range(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> str:
+def _range(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
     low, high = (runs.loc[place] for place in (runs["mean"].idxmin(), runs["mean"].idxmax()))
     return (
-        f"Over {len(stats.datasets)} data sets, the {scale.name} of {low['method']} runs from "
-        f"{scale.amount(low['mean'])} on {low['dataset']} to {scale.amount(high['mean'])} on "
+        f"Over {len(stats.datasets)} data sets, the {notation.name} of {low['method']} runs from "
+        f"{notation.amount(low['mean'])} on {low['dataset']} to {notation.amount(high['mean'])} on "
         f"{high['dataset']}."
     )
 
@@ -131,7 +133,7 @@ def _beaten_baselines(stats: Statistics, runs: pd.DataFrame) -> list[str]:
     return [f"{lead} better than {baseline_words(runs)}: {'; '.join(clauses)}."]
 
 
-def _weighting(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]:
+def _weighting(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> list[str]:
     tested = runs[runs["plain_pvalue"].notna()]
     if not len(tested):
         return []
@@ -145,7 +147,7 @@ def _weighting(stats: Statistics, scale: Scale, runs: pd.DataFrame) -> list[str]
         ]
     effects = [
         f"{verb} "
-        + listed(f"{r.plain} ({scale.change(r.plain_difference)})" for r in rows.itertuples())
+        + listed(f"{r.plain} ({notation.change(r.plain_difference)})" for r in rows.itertuples())
         for verb, rows in (("helps", helped), ("hurts", hurt))
         if len(rows)
     ]

@@ -27,7 +27,7 @@ BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
 
 
 @dataclass(frozen=True)
-class Scale:
+class Notation:
     """How one score is named and written: as a percentage, or else with two more decimals."""
 
     score: Score
@@ -122,7 +122,7 @@ class Statistics:
             self.at_k = options.at_k if options.at_k in self.swept_ks else self.swept_ks[-1]
         self.datasets: list[str] = list(result.datasets["dataset"])
         scores = [options.score] if options.score else result.score_names
-        self.scales = [Scale(result.score_named(name), options.digits) for name in scores]
+        self.notations = [Notation(result.score_named(name), options.digits) for name in scores]
         self.level = f"{100 * (1 - options.alpha):g}%"
 
     @cached_property
@@ -144,11 +144,11 @@ class Statistics:
         if len(self.datasets) < 2 or len(self.result.methods) < 2:
             return {}
         keywords: dict[str, Any] = {"alpha": self.options.alpha, "n_neighbors": self.at_k}
-        names = [scale.score.name for scale in self.scales]
+        names = [notation.score.name for notation in self.notations]
         return {name: self.result.ranking(score=name, **keywords) for name in names}
 
-    def rows(self, scale: Scale, dataset: str | None = None) -> pd.DataFrame:
-        rows = self.summary[self.summary["score"] == scale.score.name]
+    def rows(self, notation: Notation, dataset: str | None = None) -> pd.DataFrame:
+        rows = self.summary[self.summary["score"] == notation.score.name]
         return rows if dataset is None else rows[rows["dataset"] == dataset]
 
     def confusion_matrices(self) -> Iterator[tuple[str, str, int | None, pd.DataFrame]]:

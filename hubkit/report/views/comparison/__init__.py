@@ -1,0 +1,1 @@
+"""A comparison's report: its statistics, and the sentences and tables made of them."""
