@@ -9,7 +9,7 @@ from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object
 from hubkit._core._threads import blocks, run_tasks, thread_count
-from hubkit._core._types import Booleans, Floats, Integers, Matrix, Seed
+from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
 from hubkit._core._warnings import HubkitWarning, warn
 from hubkit._core._words import counted, listed, percent, printable, quoted
@@ -19,6 +19,7 @@ __all__ = [
     "VERSION",
     "Booleans",
     "CodeWriter",
+    "DaskClient",
     "Floats",
     "HubkitWarning",
     "Integers",

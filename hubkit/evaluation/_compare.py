@@ -1,14 +1,14 @@
 """Comparing classifiers by cross-validation."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, check_random_state
 
-from hubkit._core import PathLike, check_count, label, record_call, thread_count, warn
+from hubkit._core import DaskClient, PathLike, check_count, label, record_call, thread_count, warn
 from hubkit.datasets import Dataset
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import (
@@ -40,8 +40,8 @@ from hubkit.neighbors import (
 from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
 from hubkit.reduction import ReductionLike
 
-DatasetLike = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
-MethodLike = str | tuple[str, Mapping[str, object]] | BaseEstimator
+DatasetLike: TypeAlias = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
+MethodLike: TypeAlias = str | tuple[str, Mapping[str, object]] | BaseEstimator
 
 
 class Splitter(Protocol):
@@ -49,13 +49,6 @@ class Splitter(Protocol):
 
     @property
     def split(self) -> Callable[..., Iterable[tuple[ArrayLike, ArrayLike]]]: ...
-
-
-class DaskClient(Protocol):
-    """A `dask.distributed.Client`; Dask is optional, so it is not imported."""
-
-    @property
-    def submit(self) -> Callable[..., object]: ...
 
 
 def compare(
@@ -178,7 +171,11 @@ def compare(
             notes.append(f"{job.problem.name}: {' '.join(found)}")
     for note in notes:
         warn(note)
-    settings = {"metric": search.metric, "backend": search.backend, "reduction": reduction}
+    settings: dict[str, Any] = {
+        "metric": search.metric,
+        "backend": search.backend,
+        "reduction": reduction,
+    }
     settings = {k: label(v) for k, v in (settings | {"scale": scale, "impute": impute}).items()}
     settings |= {
         "n_neighbors": ks,

@@ -196,7 +196,9 @@ class NeighborGraph:
         return graph
 
     @classmethod
-    def from_sparse(cls, matrix: Any, *, same_points: bool | None = None) -> "NeighborGraph":
+    def from_sparse(
+        cls, matrix: sparse.spmatrix | sparse.sparray, *, same_points: bool | None = None
+    ) -> "NeighborGraph":
         """Adopt scikit-learn's or scanpy's sparse matrix of distances; see `from_arrays`."""
         indices, distances = _foreign.sparse_lists(matrix)
         n_rows, n_items = matrix.shape

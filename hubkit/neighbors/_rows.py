@@ -21,7 +21,7 @@ BLOCK_VALUES = 2**20
 
 def check_rows(X: RowsLike, name: str = "X") -> Rows:
     """Return `X` as a finite 2-D array, in its own type and not copied, or as canonical CSR."""
-    rows = X if sparse.issparse(X) else _numeric_array(X, name)
+    rows: Rows = X if sparse.issparse(X) else _numeric_array(X, name)
     if rows.ndim != 2:
         raise ValueError(
             f"{name} must be 2-D, a row per point, but has shape {rows.shape}; use "

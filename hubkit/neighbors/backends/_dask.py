@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import blocks
+from hubkit._core import DaskClient, blocks
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import Exact, SearchFunction
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -44,7 +44,7 @@ class DaskExact(Exact):
     name = "dask"
     is_distributed = True
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: DaskClient) -> None:
         if not hasattr(client, "scatter"):
             raise ValueError(f"DaskExact needs a distributed.Client, got {client!r}.")
         self.client = client
