@@ -10,7 +10,7 @@ from typing import Any
 from sklearn.base import clone, is_regressor
 
 from hubkit._core import check_count, label, one_line, plain
-from hubkit.evaluation._describe import NO_EFFECT
+from hubkit.evaluation._fingerprint import NO_EFFECT
 from hubkit.evaluation._problems import distinct_names
 from hubkit.evaluation.running._runs import DistinctSearches, Kind, Run, final_step, run_of
 from hubkit.learn import GraphClassifier, check_parameters, classifier

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import FunctionTransformer
 
 import hubkit as hk
-from hubkit.evaluation._describe import fingerprint
+from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation.running._job import Job
 from tests.evaluation.naive import smooth_data
 from tests.evaluation.test_shortcut import Tempered

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, plain, thread_count
-from hubkit.evaluation._describe import fingerprint
+from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._scores import Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._filtering import shared_depth

@@ -15,7 +15,7 @@ import scipy
 import sklearn
 
 from hubkit._core import VERSION, content_hash
-from hubkit.evaluation._describe import fingerprint
+from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation.running._job import Job, Outcome
 
 _BACKEND_PACKAGES = ("faiss-cpu", "hnswlib", "pynndescent")

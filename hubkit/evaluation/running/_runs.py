@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from hubkit._core import is_ours, plain
-from hubkit.evaluation._describe import fingerprint
+from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.learn import Depths, GraphClassifier, check_parameters, family_of, fold_depths
 from hubkit.neighbors import IndexOptions
 from hubkit.reduction import ReductionLike

@@ -1,4 +1,4 @@
-"""Putting parameters into words for the record, and into keys for the cache."""
+"""Parameters as the text of a cache key."""
 
 import dataclasses
 from typing import Any
