@@ -9,10 +9,10 @@ from hubkit.learn._classifier import (
     fold_predictions,
 )
 from hubkit.learn._clustering import HubClustering
-from hubkit.learn._insight import InsightSelector
 from hubkit.learn._names import METHODS, classifier
 from hubkit.learn._outliers import AntiHubDetector
 from hubkit.learn._predict_file import predict_file, predict_rows
+from hubkit.learn._selection import InsightSelector
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
 from hubkit.learn.fuzzy_rough._prototypes import FuzzyRoughSelector
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor

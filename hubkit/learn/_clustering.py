@@ -1,17 +1,25 @@
 """Clustering around hubs."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 
-from hubkit._core import Floats, blocks, check_choice, check_count, warn
+from hubkit._core import Floats, Integers, blocks, check_choice, check_count, warn
 from hubkit.hubness import occurrences
 from hubkit.learn._estimator import Codes, check_neighbor_count
-from hubkit.neighbors import NeighborIndex, resolve_metric
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    MetricLike,
+    NeighborIndex,
+    RowsLike,
+    resolve_metric,
+)
 from hubkit.search import SearchEstimator
 
 MAX_ITERATIONS = {"k-hubs": 40, "ghpc": 100, "ghpkm": 100}
@@ -72,12 +80,12 @@ class HubClustering(ClusterMixin, SearchEstimator):
         method: str = "ghpkm",
         n_neighbors: int = 5,
         weighted_occurrences: bool = False,
-        init: Any = "k-means++",
+        init: str | Sequence[int] | Integers = "k-means++",
         max_iter: int | None = None,
-        random_state: Any = 0,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        random_state: int | np.random.RandomState | None = 0,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -89,7 +97,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
         self.random_state = random_state
         self._set_search(metric, backend, cache, n_jobs)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Cluster the rows `X`. `y` is ignored."""
         rows = self._training_rows(X)
         self._check_parameters(rows.shape[0])
@@ -116,7 +124,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
             self.inertia_ = float(np.square(distances).sum())
         return self
 
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: RowsLike) -> NDArray[np.int64]:
         """Return the cluster of each row's nearest centre."""
         return self._nearest_center(self._query_rows(X))[0].copy()
 
@@ -152,7 +160,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
 
     def _seed(self, rows: Any, random: np.random.RandomState) -> None:
         if not self._is_seeded_by_draw:
-            for cluster, row in enumerate(self.init):
+            for cluster, row in enumerate(np.asarray(self.init).tolist()):
                 self._move_to_row(cluster, rows, row)
             return
         self._move_to_row(0, rows, random.randint(rows.shape[0]))

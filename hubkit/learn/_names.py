@@ -30,7 +30,7 @@ METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
 }
 
 
-def classifier(name: str, **parameters: Any) -> GraphClassifier:
+def classifier(name: str, **parameters: object) -> GraphClassifier:
     """Build a classifier by name.
 
     Parameters

@@ -3,14 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
 from hubkit._core import Floats, check_choice
 from hubkit.hubness import occurrences
+from hubkit.learn._all_pairs import map_distances
 from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
-from hubkit.learn.fuzzy_rough._all_pairs import map_distances
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
 from hubkit.search import SearchEstimator
 
 # Blends are counted in whole twentieths, so that rounding cannot split a tie.
@@ -73,9 +74,9 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         method: str = "antihub",
         contamination: float = 0.05,
         novelty: bool = False,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -84,7 +85,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         self.novelty = novelty
         self._set_search(metric, backend, cache, n_jobs)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Count the occurrences of the rows `X`, and score them. `y` is ignored."""
         rows = self._training_rows(X)
         k = check_neighbor_count(self.n_neighbors, rows.shape[0])
@@ -113,12 +114,12 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         return self
 
     @available_if(_for_training_rows)
-    def fit_predict(self, X: Any, y: Any = None) -> NDArray[np.int64]:
+    def fit_predict(self, X: RowsLike, y: ArrayLike | None = None) -> NDArray[np.int64]:
         """Fit, and return -1 for each outlier among the rows `X` and 1 for the rest."""
         return np.where(-self.fit(X).outlier_scores_ < self.offset_, -1, 1)
 
     @available_if(_for_new_rows)
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: RowsLike) -> Floats:
         """Return minus the outlier score of each new row: lower is more outlying."""
         queries = self._query_rows(X)
         # At an equal distance the training row stays in the list, as it is the earlier one.
@@ -130,12 +131,12 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         return -_outlier_score(_blend(counts, around, self._step))
 
     @available_if(_for_new_rows)
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: RowsLike) -> Floats:
         """Return a value for each new row that is negative if it is an outlier."""
         return self.score_samples(X) - self.offset_
 
     @available_if(_for_new_rows)
-    def predict(self, X: Any) -> NDArray[np.int64]:
+    def predict(self, X: RowsLike) -> NDArray[np.int64]:
         """Return -1 for each outlier among the new rows `X`, and 1 for the rest."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any, TextIO, TypedDict
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from tqdm import tqdm
 
 from hubkit._core import Floats, PathLike, atomic_write, blocks, csv_text
@@ -21,17 +21,23 @@ from hubkit.preprocessing import Preprocessor, StepLike
 _CELLS_AT_ONCE = 2**19
 
 
+class FileSummary(TypedDict):
+    n_rows: int
+    accuracy: float | None
+    recall: float | None
+
+
 def predict_file(
     train: PathLike,
     test: PathLike,
     output: PathLike | TextIO,
     *,
-    method: Any = "hiknn",
+    method: str | BaseEstimator = "hiknn",
     scale: StepLike = None,
     impute: StepLike = "mean",
     progress: bool | None = None,
     **load_options: Any,
-) -> dict[str, Any]:
+) -> FileSummary:
     """Fit on one file, and write the labels and probabilities of another as CSV.
 
     The test rows are read, classified and written a block at a time, so memory does not grow with
@@ -69,11 +75,11 @@ def predict_rows(
     data: Dataset,
     chunks: Iterator[Dataset],
     output: PathLike | TextIO,
-    method: Any,
+    method: str | BaseEstimator,
     scale: StepLike,
     impute: StepLike,
     progress: bool | None,
-) -> dict[str, Any]:
+) -> FileSummary:
     """`predict_file`, once the training file has been read."""
     if data.y is None:
         raise ValueError(f"{data.name} has no labels to learn from; pass label=.")

@@ -1,15 +1,35 @@
 """Instance selection: keeping the training rows that serve a neighbour classifier best."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
 
-from hubkit._core import Floats
-from hubkit.learn._estimator import Codes, encode_labels
+from hubkit._core import Floats, check_choice, check_count
+from hubkit.hubness import occurrences
+from hubkit.learn._estimator import (
+    Codes,
+    check_neighbor_count,
+    check_number,
+    encode_labels,
+    share_of,
+)
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike
 from hubkit.search import SearchEstimator
+
+CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
+    "good": lambda good, bad: good,
+    "good_share": lambda good, bad: good / (good + bad + 1),
+    "penalized": lambda good, bad: good - 2 * bad,
+    "net_share": lambda good, bad: (good - bad) / (good + bad + 1),
+}
+
+
+Table = TypeVar("Table", bound=RowsLike)
+Column = TypeVar("Column", bound=ArrayLike)
 
 
 class Selector(SearchEstimator):
@@ -17,25 +37,88 @@ class Selector(SearchEstimator):
 
     _fitted_attribute = "sample_indices_"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Score the rows `X` with labels `y`, and choose `sample_indices_`."""
         rows = self._training_rows(X)
         _, codes = encode_labels(y, rows.shape[0])
         self.scores_, self.sample_indices_ = self._select(rows, codes)
         return self
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def fit_resample(self, X: Table, y: Column) -> tuple[Table, Column]:
         """Fit, and return the chosen rows of `X` and `y`, unscaled and in their given order."""
         kept = self.fit(X, y).sample_indices_
         return _take(X, kept), _take(y, kept)
 
-    def _select(self, rows: Any, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+class InsightSelector(Selector):
+    """INSIGHT (Buza, Nanopoulos and Schmidt-Thieme): keep the points that are good neighbours.
+
+    INSIGHT also recounts the occurrences of the kept points with all training points as queries.
+    That count cannot pass through `fit_resample`: a hubness-aware classifier later in a pipeline
+    counts among the kept points alone.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=1
+        The k at which occurrences are counted.
+    criterion : {"good", "good_share", "penalized", "net_share"}, default="good"
+        The score: GN, GN / (N + 1), GN - 2 BN or (GN - BN) / (N + 1).
+    n_keep : int, optional
+        How many of the best points to keep. By default, the fewest that reach `coverage`. Either
+        way, the best point of each class that is then missing is added.
+    coverage : float, default=0.7
+        The share of all occurrences that the kept points must hold.
+    metric, backend, cache, n_jobs
+        As in `hubkit.neighbor_graph`.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The row numbers kept, ascending.
+    scores_ : ndarray of shape (n_samples,)
+        Each row's score.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 1,
+        *,
+        criterion: str = "good",
+        n_keep: int | None = None,
+        coverage: float = 0.7,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.criterion = criterion
+        self.n_keep = n_keep
+        self.coverage = coverage
+        self._set_search(metric, backend, cache, n_jobs)
+
+    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+        n_rows = len(codes)
+        k = check_neighbor_count(self.n_neighbors, n_rows)
+        score = CRITERIA[check_choice("criterion", self.criterion, CRITERIA)]
+        needed = share_of(check_number("coverage", self.coverage, 0, 1), k * n_rows)
+        if self.n_keep is not None and check_count("n_keep", self.n_keep) > n_rows:
+            raise ValueError(f"n_keep={self.n_keep} but n_samples={n_rows}; lower n_keep.")
+
+        counts = occurrences(self._search().index(rows).graph(k), codes)
+        scores = score(counts.good, counts.bad).astype(np.float64)
+        ranking = np.argsort(-scores, kind="stable")
+        n_keep = self.n_keep or np.searchsorted(np.cumsum(counts.total[ranking]), needed) + 1
+        _, best_of_class = np.unique(codes[ranking], return_index=True)
+        return scores, np.union1d(ranking[:n_keep], ranking[best_of_class])
 
 
 def _take(values: Any, rows: NDArray[np.intp]) -> Any:

@@ -1,14 +1,23 @@
 """DisSimLocal, which flattens the gradient of density towards local centroids."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
-from hubkit.neighbors import BLOCK_VALUES, Metric, Rows, dot, kernel_rows, needs_no_copy
+from hubkit.neighbors import (
+    BLOCK_VALUES,
+    BackendLike,
+    CacheLike,
+    Metric,
+    MetricLike,
+    Rows,
+    dot,
+    kernel_rows,
+    needs_no_copy,
+)
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Lists, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch, frozen
 
 
 class DisSimLocal(Reducer):
@@ -27,9 +36,9 @@ class DisSimLocal(Reducer):
         n_neighbors: int = 10,
         *,
         n_candidates: int | None = 100,
-        metric: Any = "euclidean",
-        backend: Any = None,
-        cache: Any = True,
+        metric: MetricLike = "euclidean",
+        backend: BackendLike | None = None,
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
@@ -42,7 +51,7 @@ class DisSimLocal(Reducer):
                 f"{metric.name}; pass metric='euclidean'."
             )
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         lists = self._neighborhoods(search)
         reference = search.index.items if search.bank is None else search.bank
         parts = run_tasks(
@@ -52,7 +61,7 @@ class DisSimLocal(Reducer):
         )
         self._centroid_distances = np.concatenate(parts)
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         if candidates.whole.same_points and self._shared.bank is None:
             own = self._centroid_distances[block]
         else:
@@ -62,7 +71,7 @@ class DisSimLocal(Reducer):
         values -= self._centroid_distances.take(candidates.indices[block])
         return values
 
-    def _to_centroids(self, lists: Lists, block: slice, reference: Rows) -> Floats:
+    def _to_centroids(self, lists: Candidates, block: slice, reference: Rows) -> Floats:
         nearest = lists.indices[block, : self.n_neighbors]
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
         rows, is_sparse = lists.rows[block], sparse.issparse(reference)

@@ -2,16 +2,24 @@
 
 import math
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from hubkit._core import Floats, blocks
-from hubkit.neighbors import BLOCK_VALUES, Rows, kernel_rows, row_blocks
+from hubkit.neighbors import (
+    BLOCK_VALUES,
+    BackendLike,
+    CacheLike,
+    MetricLike,
+    Rows,
+    kernel_rows,
+    row_blocks,
+)
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Lists, SharedSearch
+from hubkit.reduction._search import Candidates, SharedSearch
 
 # Up to this many multiplications, pairs are measured singly, which gives equal items equal bits.
 LARGEST_PAIRWISE_JOB = 2**30
@@ -54,9 +62,9 @@ class InvertedSoftmax(Reducer):
         beta: float = 20.0,
         dynamic: bool = False,
         n_candidates: int | None = 100,
-        metric: Any = None,
-        backend: Any = None,
-        cache: Any = True,
+        metric: MetricLike | None = None,
+        backend: BackendLike | None = None,
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
@@ -75,7 +83,7 @@ class InvertedSoftmax(Reducer):
         if not isinstance(self.dynamic, bool | np.bool_):
             raise ValueError(f"dynamic must be True or False, got {self.dynamic!r}.")
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         similarity_at_zero = search.index.metric.similarity_at_zero
         self._similarity_at_zero = similarity_at_zero or 0.0
         self._scaled_beta = float(self.beta)
@@ -95,7 +103,7 @@ class InvertedSoftmax(Reducer):
             nearest = search.candidates(depth, search.bank).indices[:, 0]
             self._activated = np.bincount(nearest, minlength=search.index.n_items) > 0
 
-    def _unit(self, lists: Lists) -> float:
+    def _unit(self, lists: Candidates) -> float:
         nearest = np.abs(lists.distances[:, : self.n_neighbors])
         mean = float(nearest[np.isfinite(nearest)].mean())
         return mean if mean > 1e-300 else 1.0
@@ -115,7 +123,7 @@ class InvertedSoftmax(Reducer):
         ]
         return np.concatenate(parts)
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         indices = candidates.indices[block]
         offsets = self.offsets_.take(indices)
         if self._activated is not None:

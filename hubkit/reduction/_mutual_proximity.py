@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Lists, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch, frozen
 
 ListArrays = tuple[Integers, Floats, Integers]
 
@@ -23,16 +24,16 @@ class MutualProximityGaussian(Reducer):
     _name = "mp_gaussian"
     _has_neighborhood = False
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         self._means, self._deviations = self._moments(search.profiles(self._depth()), slice(None))
 
-    def _moments(self, lists: Lists, block: slice) -> tuple[Floats, Floats]:
+    def _moments(self, lists: Candidates, block: slice) -> tuple[Floats, Floats]:
         counts = np.minimum(lists.lengths[block], self._depth() or lists.whole.n_neighbors)
         means, deviations = np.empty(len(counts)), np.empty(len(counts))
         _measure_moments(lists.distances[block], frozen(counts), means, deviations)
         return means, deviations
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         distances = candidates.distances[block]
         moments = (*self._moments(candidates, block), self._means, self._deviations)
         out = np.empty(distances.shape)
@@ -52,14 +53,14 @@ class MutualProximityEmpirical(Reducer):
     _name = "mp_empirical"
     _has_neighborhood = False
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         if search.bank is not None:
             raise ValueError(
                 "mp_empirical has no form for two sets; drop bank, or use mp_gaussian."
             )
         self._profiles = search.candidates(self._depth())
 
-    def _leading_values(self, candidates: Lists, block: slice, kept: int) -> Floats:
+    def _leading_values(self, candidates: Candidates, block: slice, kept: int) -> Floats:
         profiles = self._profiles
         out = np.ones(candidates.indices[block].shape)
         _count_within(
@@ -74,7 +75,7 @@ class MutualProximityEmpirical(Reducer):
         return out
 
 
-def _arrays(lists: Lists, block: slice) -> ListArrays:
+def _arrays(lists: Candidates, block: slice) -> ListArrays:
     return lists.indices[block], lists.distances[block], frozen(lists.lengths[block])
 
 

@@ -1,23 +1,31 @@
 """What every reducer does: search candidates, give them new values, and keep the smallest."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from functools import cache
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hubkit._core import Floats, blocks, check_count, run_tasks, thread_count, warn
+from hubkit._core import Floats, Integers, blocks, check_count, run_tasks, thread_count, warn
 from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
     IndexEstimator,
     IndexOptions,
     Metric,
+    MetricLike,
     NeighborGraph,
+    NeighborIndex,
+    Rows,
+    RowsLike,
+    recall_of,
     resolve_metric,
 )
 from hubkit.reduction._ranking import smallest_first
-from hubkit.reduction._search import Lists, SharedSearch, recall_of
+from hubkit.reduction._search import Candidates, SharedSearch
 
 _BLOCK_CANDIDATES = 2**16
 
@@ -59,9 +67,9 @@ class Reducer(IndexEstimator):
         n_neighbors: int = 10,
         *,
         n_candidates: int | None = 100,
-        metric: Any = None,
-        backend: Any = None,
-        cache: Any = True,
+        metric: MetricLike | None = None,
+        backend: BackendLike | None = None,
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -73,7 +81,14 @@ class Reducer(IndexEstimator):
         """The name that `hubkit.reducer` and ``reduction=`` take."""
         return self._name
 
-    def fit(self, X: Any, y: Any = None, bank: Any = None, *, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: RowsLike,
+        y: ArrayLike | None = None,
+        bank: RowsLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Measure what the reduction needs to know of each item.
 
         Parameters
@@ -106,7 +121,11 @@ class Reducer(IndexEstimator):
         return self
 
     def neighbor_graph(
-        self, n_neighbors: int = 10, queries: Any = None, *, query_groups: Any = None
+        self,
+        n_neighbors: int = 10,
+        queries: RowsLike | None = None,
+        *,
+        query_groups: ArrayLike | None = None,
     ) -> NeighborGraph:
         """Return the nearest items of each query, or of each item, by reduced value.
 
@@ -128,26 +147,13 @@ class Reducer(IndexEstimator):
             Its `distances` are the reduced values, and its `recall` is that of the candidates.
         """
         k = check_count("n_neighbors", n_neighbors)
-        return self._graphs([k], queries, query_groups)[k]
-
-    def _graphs(
-        self, widths: Iterable[int], queries: Any = None, query_groups: Any = None
-    ) -> dict[int, NeighborGraph]:
-        """`neighbor_graph` for each width, from as few searches as give the same lists."""
         check_is_fitted(self, self._fitted_attribute)
         if self._fitted_sizes != (self.n_neighbors, self.n_candidates):
             raise ValueError("n_neighbors or n_candidates has changed since fit; call fit again.")
         rows = None if queries is None else self._query_rows(queries, "queries")
-        by_depth: dict[int | None, list[int]] = {}
-        for k in sorted(set(widths)):
-            by_depth.setdefault(self._depth(k), []).append(k)
-        graphs = {}
-        for depth, served in by_depth.items():
-            candidates = self._shared.candidates(depth, rows, query_groups)
-            graphs.update(self._rerank(candidates, served))
-        return graphs
+        return self._rerank(self._shared.candidates(self._depth(k), rows, query_groups), k)
 
-    def _fit(self, search: SharedSearch, y: Any = None) -> Self:
+    def _fit(self, search: SharedSearch, y: ArrayLike | None = None) -> Self:
         """Fit on a search that other reducers may share."""
         self._check_parameters()
         self.n_features_in_ = search.index.items.shape[1]
@@ -156,11 +162,11 @@ class Reducer(IndexEstimator):
         self._shared = search
         return self
 
-    def _rerank(self, candidates: Lists, widths: list[int]) -> dict[int, NeighborGraph]:
-        """A graph of each width, from candidates of that width's `_depth`."""
-        source, widest = candidates.whole, max(widths)
-        candidates.check_length(widest)
-        kept = min(widest + 1, source.n_neighbors)  # one more shows whether a list ends in a tie
+    def _rerank(self, candidates: Candidates, k: int) -> NeighborGraph:
+        """The graph of `k` neighbours, from candidates of its `_depth`."""
+        source = candidates.whole
+        candidates.check_length(k)
+        kept = min(k + 1, source.n_neighbors)  # one more shows whether a list ends in a tie
         indices = np.empty((len(source), kept), np.int64)
         values, distances = np.empty(indices.shape), np.empty(indices.shape)
 
@@ -174,25 +180,22 @@ class Reducer(IndexEstimator):
         tasks = blocks(len(source), _BLOCK_CANDIDATES // source.n_neighbors)
         run_tasks(rerank, tasks, thread_count(self.n_jobs))
 
-        def graph(k: int) -> NeighborGraph:
-            tied = None
-            if source.tied is not None:
-                tied = source.tied & (distances[:, k - 1] == candidates.distances[:, -1])
-            if tied is not None and k < kept:
-                same_value = values[:, k - 1] == values[:, k]
-                tied |= same_value & (distances[:, k - 1] == distances[:, k])
-            return NeighborGraph(
-                indices[:, :k],
-                values[:, :k],
-                source.n_items,
-                same_points=source.same_points,
-                metric=source.metric,
-                reduction=self.name,
-                recall=recall_of([source], k),
-                tied=tied,
-            )
-
-        return {k: graph(k) for k in widths}
+        tied = None
+        if source.tied is not None:
+            tied = source.tied & (distances[:, k - 1] == candidates.distances[:, -1])
+        if tied is not None and k < kept:
+            same_value = values[:, k - 1] == values[:, k]
+            tied |= same_value & (distances[:, k - 1] == distances[:, k])
+        return NeighborGraph(
+            indices[:, :k],
+            values[:, :k],
+            source.n_items,
+            same_points=source.same_points,
+            metric=source.metric,
+            reduction=self.name,
+            recall=recall_of([source], k),
+            tied=tied,
+        )
 
     def _options(self) -> IndexOptions:
         return replace(
@@ -208,7 +211,7 @@ class Reducer(IndexEstimator):
         neighborhood = self.n_neighbors if self._has_neighborhood else 1
         return int(max(self.n_candidates, neighborhood, n_neighbors))
 
-    def _neighborhoods(self, search: SharedSearch) -> Lists:
+    def _neighborhoods(self, search: SharedSearch) -> Candidates:
         """Lists that start with each item's neighbourhood."""
         # Among the items, the same search then serves as their candidates.
         lists = search.profiles(self._depth() if search.bank is None else self.n_neighbors)
@@ -229,15 +232,15 @@ class Reducer(IndexEstimator):
     def _check_metric(self, metric: Metric) -> None:
         """Refuse a metric that the formula is not meant for."""
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         """Set the fitted attributes."""
         raise NotImplementedError
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         """The reduced value of each candidate of a block of rows. Padding may get any value."""
         raise NotImplementedError
 
-    def _leading_values(self, candidates: Lists, block: slice, kept: int) -> Floats:
+    def _leading_values(self, candidates: Candidates, block: slice, kept: int) -> Floats:
         """`_values`, but a candidate that cannot be among the first `kept` may get a larger one."""
         return self._values(candidates, block)
 
@@ -253,3 +256,28 @@ class Reducer(IndexEstimator):
 def candidate_depth(reducer: Reducer, n_neighbors: int) -> int | None:
     """How many candidates `reducer` re-ranks for lists of this length. None is all."""
     return reducer._depth(n_neighbors)
+
+
+def uses_bank(reducer: Reducer) -> bool:
+    """Whether `reducer` can measure its items against a bank of queries."""
+    return reducer._uses_bank
+
+
+def rerank_together(
+    reducers: list[Reducer],
+    index: NeighborIndex,
+    bank: Rows | None,
+    queries: Rows | None,
+    n_neighbors: int,
+) -> tuple[NeighborGraph, dict[str, Integers]]:
+    """Fit reducers on one search. Return the unreduced graph, and each one's lists by its name."""
+    shared = SharedSearch(index, bank)
+    candidates = cache(lambda depth: shared.candidates(depth, queries))
+    deepest = max(reducer._depth(n_neighbors) or 0 for reducer in reducers)
+    plain, lists = candidates(deepest).graph(n_neighbors), {}
+    # Those that read the longest lists of the bank go first, and the rest reuse them.
+    for reducer in sorted(reducers, key=lambda reducer: reducer._has_neighborhood):
+        reducer._fit(shared if reducer._uses_bank else shared.without_bank())
+        graph = reducer._rerank(candidates(reducer._depth(n_neighbors)), n_neighbors)
+        lists[reducer.name] = graph.indices
+    return plain, lists

@@ -1,21 +1,21 @@
 """Reductions that set a distance against the radii of its two ends."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
 from hubkit.neighbors import Metric
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Lists, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch, frozen
 
 
 class _RadiusReducer(Reducer):
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         self.radii_ = self._radii(self._neighborhoods(search), slice(None))
 
-    def _radii(self, lists: Lists, block: slice) -> Floats:
+    def _radii(self, lists: Candidates, block: slice) -> Floats:
         distances = lists.distances[block]
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
         # A running sum adds in the same order whatever the shape of the block.
@@ -31,12 +31,12 @@ class _RatioReducer(_RadiusReducer):
                 "ones; use metric='cosine', or csls or inverted_softmax."
             )
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         lists = self._neighborhoods(search)
         self._refuse_negative(lists.distances)
         self.radii_ = self._radii(lists, slice(None))
 
-    def _ratios(self, candidates: Lists, block: slice, *, squared: bool) -> Floats:
+    def _ratios(self, candidates: Candidates, block: slice, *, squared: bool) -> Floats:
         distances = candidates.distances[block]
         self._refuse_negative(distances)
         out = np.empty(distances.shape)
@@ -66,11 +66,11 @@ class LocalScaling(_RatioReducer):
 
     _name = "local_scaling"
 
-    def _radii(self, lists: Lists, block: slice) -> Floats:
+    def _radii(self, lists: Candidates, block: slice) -> Floats:
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
         return lists.distances[block][np.arange(len(counts)), counts - 1]
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         return -np.expm1(-self._ratios(candidates, block, squared=True))
 
 
@@ -89,7 +89,7 @@ class NICDM(_RatioReducer):
 
     _name = "nicdm"
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         return self._ratios(candidates, block, squared=False)
 
 
@@ -111,11 +111,11 @@ class CSLS(_RadiusReducer):
     can_be_negative = True
     _name = "csls"
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         super()._measure_items(search, y)
         self.offsets_ = 0.0 - self.radii_ / 2
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         values = 2 * candidates.distances[block]
         values -= self._radii(candidates, block)[:, None]
         values -= self.radii_.take(candidates.indices[block])

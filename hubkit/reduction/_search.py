@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, Integers, blocks, check_fits_in_memory, encode_column
+from hubkit._core import Floats, Integers, Picklable, blocks, check_fits_in_memory, encode_column
 from hubkit.neighbors import (
     BLOCK_VALUES,
     IndexOptions,
     NeighborGraph,
     NeighborIndex,
     Rows,
+    RowsLike,
     items_left,
     read_only,
     recall_of,
@@ -21,7 +22,7 @@ from hubkit.neighbors import (
 
 
 @dataclass(frozen=True)
-class Lists:
+class Candidates(Picklable):
     """The nearest reference rows of each of `rows`, by primary distance and then row number.
 
     Groups can leave some rows fewer to choose from. Cutting all lists to the shortest would make a
@@ -55,23 +56,25 @@ class Lists:
                 f"at most {most}."
             )
 
-    def first(self, depth: int) -> "Lists":
+    def first(self, depth: int) -> "Candidates":
         if depth >= self.whole.n_neighbors:
             return self
-        return Lists(self.whole.truncate(depth), np.minimum(self.lengths, depth), self.rows)
+        return Candidates(self.whole.truncate(depth), np.minimum(self.lengths, depth), self.rows)
 
 
-class SharedSearch:
+class SharedSearch(Picklable):
     """Items, with their groups and a bank of queries. Their lists are searched once and kept."""
 
-    def __init__(self, index: NeighborIndex, bank: Any = None, groups: Any = None) -> None:
+    def __init__(
+        self, index: NeighborIndex, bank: RowsLike | None = None, groups: ArrayLike | None = None
+    ) -> None:
         self.index = index
         self.bank: Rows | None = None if bank is None else self._check_bank(bank)
         self.groups = None
         if groups is not None:
             names, codes = encode_column("groups", groups, index.n_items)
             self.groups = names[codes]
-        self._kept: dict[tuple[str, int], Lists] = {}
+        self._kept: dict[tuple[str, int], Candidates] = {}
 
     def without_bank(self) -> "SharedSearch":
         """The same items, sharing their lists."""
@@ -79,7 +82,12 @@ class SharedSearch:
         other.bank = None
         return other
 
-    def candidates(self, depth: int | None, queries: Any = None, query_groups: Any = None) -> Lists:
+    def candidates(
+        self,
+        depth: int | None,
+        queries: RowsLike | None = None,
+        query_groups: ArrayLike | None = None,
+    ) -> Candidates:
         """The `depth` nearest items of each query, or of each item. None is all of them."""
         if query_groups is not None and (queries is None or self.groups is None):
             raise ValueError("query_groups needs queries, and a reducer fitted with groups.")
@@ -89,7 +97,7 @@ class SharedSearch:
             return self._keep("items", depth)
         return self._search_items(depth, self.index.check_queries(queries), query_groups)
 
-    def profiles(self, depth: int | None) -> Lists:
+    def profiles(self, depth: int | None) -> Candidates:
         """Each item's `depth` nearest in its reference set: the bank, or else the other items."""
         if self.bank is None:
             return self.candidates(depth)
@@ -108,7 +116,7 @@ class SharedSearch:
         assert self.bank is not None
         return blocks(self.index.n_items, BLOCK_VALUES // self.bank.shape[0])
 
-    def _keep(self, reference: str, depth: int) -> Lists:
+    def _keep(self, reference: str, depth: int) -> Candidates:
         for (kept_reference, kept_depth), lists in list(self._kept.items()):
             # An approximate list is not a prefix of a longer one.
             serves = kept_depth == depth or (kept_depth > depth and self.index.is_exact)
@@ -124,7 +132,9 @@ class SharedSearch:
         except ValueError as error:
             raise ValueError(str(error).replace("queries", "bank")) from None
 
-    def _search_items(self, depth: int, queries: Any = None, query_groups: Any = None) -> Lists:
+    def _search_items(
+        self, depth: int, queries: Rows | None = None, query_groups: ArrayLike | None = None
+    ) -> Candidates:
         index, same_points = self.index, queries is None
         rows = index.items if same_points else queries
         groups = self.groups if same_points or query_groups is not None else None
@@ -133,7 +143,7 @@ class SharedSearch:
         shortest, width = int(lengths.min()), int(lengths.max())
         if shortest in (0, width):  # the index words the error for a row with no neighbour at all
             graph = index.graph(max(shortest, 1), queries, groups=groups, query_groups=query_groups)
-            return Lists(graph, lengths, rows)
+            return Candidates(graph, lengths, rows)
 
         check_fits_in_memory("The candidates", 32 * len(lengths) * width, "lower n_candidates")
         indices = np.zeros((len(lengths), width), np.int64)
@@ -154,16 +164,16 @@ class SharedSearch:
             recall=recall_of(parts, width),
             tied=tied if index.is_exact else None,
         )
-        return Lists(graph, lengths, rows)
+        return Candidates(graph, lengths, rows)
 
-    def _search_bank(self, depth: int) -> Lists:
+    def _search_bank(self, depth: int) -> Candidates:
         index = self.index
         assert self.bank is not None
         if index.metric.is_precomputed or index.metric.fitted_to_data:
             graph = self._sort_bank_distances(depth)  # these distances belong to the items' index
         else:
             graph = IndexOptions.held_by(index).index(self.bank).graph(depth, index.items)
-        return Lists(graph, np.full(index.n_items, depth), index.items)
+        return Candidates(graph, np.full(index.n_items, depth), index.items)
 
     def _sort_bank_distances(self, depth: int) -> NeighborGraph:
         assert self.bank is not None

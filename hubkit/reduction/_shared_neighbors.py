@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, encode_column, kernel, warn
 from hubkit.hubness import reverse_entropy
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Lists, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch, frozen
 
 
 class _SharedNeighbors(Reducer):
@@ -18,15 +20,15 @@ class _SharedNeighbors(Reducer):
         n_neighbors: int = 50,
         *,
         n_candidates: int | None = 100,
-        metric: Any = None,
-        backend: Any = None,
-        cache: Any = True,
+        metric: MetricLike | None = None,
+        backend: BackendLike | None = None,
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
 
-    def _measure_items(self, search: SharedSearch, y: Any) -> None:
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         codes = self._label_codes(y, search.index.n_items)
         if search.bank is not None:
             warn(f"{self.name} takes all neighbours among the items, so the bank is not used.")
@@ -42,7 +44,7 @@ class _SharedNeighbors(Reducer):
     def _weights(self, codes: Integers) -> Floats:
         return np.ones(len(self._sets))
 
-    def _values(self, candidates: Lists, block: slice) -> Floats:
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
         indices = candidates.indices[block]
         out, held = np.empty(indices.shape), np.zeros(len(self._sets))
         _unshared(indices, frozen(self._sets), frozen(self.weights_), held, out)

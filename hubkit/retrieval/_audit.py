@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hubkit._core import Booleans, Integers, check_count, record_call, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, resolve_metric
+from hubkit.neighbors import BackendLike, CacheLike, IndexOptions, MetricLike, resolve_metric
 from hubkit.retrieval._advice import advise, describe_copies, describe_hubness, near_copy_note
 from hubkit.retrieval._code import write_code
 from hubkit.retrieval._inputs import (
@@ -21,7 +21,7 @@ from hubkit.retrieval._inputs import (
     read_relevance,
     read_vectors,
 )
-from hubkit.retrieval._reranking import choose_reductions, rerank, uses_bank
+from hubkit.retrieval._reranking import choose_reductions, reads_bank, rerank
 from hubkit.retrieval._result import Audit
 from hubkit.retrieval._severity import assess
 from hubkit.retrieval._trials import Parts, Trials, obstacle_to_judging, obstacle_to_trials
@@ -113,8 +113,8 @@ def audit(
     notes = []
     if names and (obstacle := obstacle_to_trials(parts, n_items)):
         names, notes = [], [obstacle]
-    search = {"metric": metric, "backend": backend, "cache": cache, "n_jobs": n_jobs}
-    reranked = rerank(names, vectors[0], vectors[1], parts.bank, k, n_candidates, search)
+    options = IndexOptions(metric, backend, cache, n_jobs)
+    reranked = rerank(names, vectors[0], vectors[1], parts.bank, k, n_candidates, options)
     graph = reranked.plain
     found = assess(graph.indices, n_items, same_points, relevance)
     notes += search_notes(graph, "hk.analyze measures how much that matters.") + reranked.notes
@@ -159,7 +159,7 @@ def audit(
             query_set,
             n_neighbors=k,
             n_candidates=n_candidates,
-            n_bank=len(parts.bank) if uses_bank(recommended) else 0,
+            n_bank=len(parts.bank) if reads_bank(recommended) else 0,
             seed=seed,
             metric=metric,
             backend="exact" if searched_by == "exact" else backend,

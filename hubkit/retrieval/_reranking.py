@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import Integers, check_choice
-from hubkit.neighbors import Metric, NeighborGraph, NeighborIndex
+from hubkit.neighbors import IndexOptions, Metric, NeighborGraph
 from hubkit.preprocessing import Centering
-from hubkit.reduction import REDUCTION_NAMES, Reducer, SharedSearch, reducer
+from hubkit.reduction import (
+    REDUCTION_NAMES,
+    Reducer,
+    reducer,
+    rerank_together,
+    resolve_reduction,
+    uses_bank,
+)
 
 # simhub is fitted on labels, and would then be scored on the same ones.
 _ALLOWED = (*(name for name in REDUCTION_NAMES if name != "simhub"), "centering")
@@ -33,14 +39,14 @@ def choose_reductions(asked: Sequence[str] | None, metric: Metric, vectors: list
     for name in names:
         check_choice("Each of reductions", name, _ALLOWED)
         if name != "centering":
-            reducer(name)._check_metric(metric)
+            resolve_reduction(name, IndexOptions(metric))
         elif not dense:
             raise ValueError("centering would make sparse vectors dense; drop it from reductions.")
     return list(dict.fromkeys(names))
 
 
-def uses_bank(name: str | None) -> bool:
-    return name is not None and name != "centering" and reducer(name)._uses_bank
+def reads_bank(name: str | None) -> bool:
+    return name is not None and name != "centering" and uses_bank(reducer(name))
 
 
 @dataclass
@@ -60,16 +66,23 @@ def rerank(
     bank_rows: Integers,
     n_neighbors: int,
     n_candidates: int,
-    search: dict[str, Any],
+    options: IndexOptions,
 ) -> Reranked:
     """List every query's items under each reduction. Only the bank's queries shape them."""
     reducers = [
-        reducer(name, n_candidates=n_candidates, **search) for name in names if name != "centering"
+        reducer(name, n_candidates=n_candidates, **options.keywords())
+        for name in names
+        if name != "centering"
     ]
-    index = NeighborIndex(items, **search)
+    index = options.index(items)
     if reducers:
         bank = None if queries is None else queries[bank_rows]
-        result = _rerank_shared(reducers, SharedSearch(index, bank), queries, n_neighbors)
+        result = Reranked(*rerank_together(reducers, index, bank, queries, n_neighbors))
+        result.offsets = {
+            each.name: each.offsets_  # type: ignore[attr-defined]
+            for each in reducers
+            if each.name in WITH_OFFSETS
+        }
     else:
         result = Reranked(index.graph(n_neighbors, queries))
     del index, reducers  # centering needs a search of its own, and the room
@@ -80,24 +93,8 @@ def rerank(
             None if rows is None else centering.transform(rows) for rows in (items, queries)
         ]
         if all(rows is None or rows.any(axis=1).all() for rows in centered):
-            graph = NeighborIndex(centered[0], **search).graph(n_neighbors, centered[1])
+            graph = options.index(centered[0]).graph(n_neighbors, centered[1])
             result.lists["centering"] = graph.indices
         else:
             result.notes.append("centering was not tried: it would turn a vector into all zeros.")
-    return result
-
-
-def _rerank_shared(
-    reducers: list[Reducer], shared: SharedSearch, queries: Any, n_neighbors: int
-) -> Reranked:
-    candidates = cache(lambda depth: shared.candidates(depth, queries))
-    deepest = max(method._depth(n_neighbors) or 0 for method in reducers)
-    result = Reranked(candidates(deepest).graph(n_neighbors))
-    # Those that read the longest lists of the bank go first, and the rest reuse them.
-    for method in sorted(reducers, key=lambda method: method._has_neighborhood):
-        method._fit(shared if method._uses_bank else shared.without_bank())
-        graphs = method._rerank(candidates(method._depth(n_neighbors)), [n_neighbors])
-        result.lists[method.name] = graphs[n_neighbors].indices
-        if method.name in WITH_OFFSETS:
-            result.offsets[method.name] = method.offsets_  # type: ignore[attr-defined]
     return result

@@ -116,6 +116,6 @@ class SearchSpec(IndexOptions):
         if self.reducer is None:
             return Searcher(self.index(rows), groups)
         reducer = copy.copy(self.reducer)
-        vars(reducer).update(self.keywords())  # `dataclasses.replace` may have changed them
+        reducer.__dict__.update(self.keywords())  # `dataclasses.replace` may have changed them
         labels = y if get_tags(reducer).target_tags.required else None
         return Searcher(reducer.fit(rows, labels, groups=groups))

@@ -1,13 +1,15 @@
 """Our search and reductions as scikit-learn's precomputed sparse graph."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hubkit._core import Floats, Integers, check_choice, check_count
-from hubkit.neighbors import NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
+from hubkit.reduction import ReductionLike
 from hubkit.search._estimator import SearchEstimator
 
 
@@ -57,22 +59,22 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         *,
         mode: str = "distance",
         symmetric: bool = False,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors, self.mode, self.symmetric = n_neighbors, mode, symmetric
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Index the rows `X`. Only simhub reads their labels `y`."""
         self._fit(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sparse.csr_matrix:
+    def fit_transform(self, X: RowsLike, y: ArrayLike | None = None) -> sparse.csr_matrix:
         """Fit on `X`, and return the graph of its rows among themselves."""
         graph = self._fit(X, y)
         indices = np.arange(self.n_samples_fit_)[:, None]
@@ -83,13 +85,13 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
             values = np.hstack([values, self._stored_values(graph)])
         return _both_ways(indices, values) if self.symmetric else self._matrix(indices, values)
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: RowsLike) -> sparse.csr_matrix:
         """Return the graph from the rows `X` to the training rows."""
         rows = self._query_rows(X)
         graph = self._searcher.graph(self._width, rows)
         return self._matrix(graph.indices.copy(), self._stored_values(graph))
 
-    def _fit(self, X: Any, y: Any) -> NeighborGraph | None:
+    def _fit(self, X: RowsLike, y: ArrayLike | None) -> NeighborGraph | None:
         """Returns the training graph if fitting had to search it."""
         rows = self._training_rows(X)
         has_distances = check_choice("mode", self.mode, ("distance", "connectivity")) == "distance"

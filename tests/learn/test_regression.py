@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hubkit as hk
-from hubkit.learn.fuzzy_rough import _all_pairs, _ranges
+from hubkit.learn import _all_pairs
+from hubkit.learn.fuzzy_rough import _ranges
 from tests.learn import naive
 from tests.learn.samples import as_fractions, as_lists, sample
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.learn.fuzzy_rough import _all_pairs
+from hubkit.learn import _all_pairs
 from tests.learn import naive
 from tests.learn.samples import as_fractions, as_lists, sample
 

@@ -65,7 +65,7 @@ def test_a_list_longer_than_the_candidates_keeps_their_values(name):
         short, long = (reducer.neighbor_graph(k, queries) for k in (8, 20))
         listed = short.to_sparse().tocoo()
         np.testing.assert_array_equal(long.to_sparse()[listed.row, listed.col].A1, listed.data)
-        assert_same_graph(reducer._graphs([3, 8, 20], queries)[3], short.truncate(3))
+        assert_same_graph(reducer.neighbor_graph(3, queries), short.truncate(3))
 
 
 @every_reducer
@@ -161,7 +161,7 @@ def test_sharing_a_search_changes_nothing(name):
     shared = clone(public)._fit(search if public._uses_bank else search.without_bank(), labels(40))
 
     for asked in (None, queries):
-        graph = shared._rerank(search.candidates(12, asked), [5])[5]
+        graph = shared._rerank(search.candidates(12, asked), 5)
         assert_same_graph(graph, public.neighbor_graph(5, asked))
 
 

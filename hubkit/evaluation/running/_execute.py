@@ -14,7 +14,7 @@ from hubkit._core import blocks, run_tasks
 from hubkit.evaluation.running._job import Job, Outcome, join_folds
 from hubkit.evaluation.running._resume import Checkpoints, plan_checkpoints
 from hubkit.evaluation.running._runs import Run
-from hubkit.neighbors import DaskExact
+from hubkit.neighbors import resolve_backend
 
 
 class Missing(NamedTuple):
@@ -100,7 +100,7 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
     tasks: dict[Any, tuple[Checkpoints, range]] = {}
     try:
         for job, parts in pending:
-            if any(isinstance(search.backend, DaskExact) for search in job.searches()):
+            if any(resolve_backend(search.backend).is_distributed for search in job.searches()):
                 job = job.prepared()  # a search can be spread only from here, where the client is
             with warnings.catch_warnings():
                 # Dask advises `scatter`, but scattered data dies with its worker. As part of a

@@ -47,15 +47,11 @@ def shared_answers(
             groups[run.family, run.search].append(run)
     for (_, search), together in groups.items():
         estimators = [run.fresh_estimator() for run in together]
-        is_exact = search.is_exact
-        for place, found in fold_predictions(
-            estimators, fold, search, with_recall and not is_exact
-        ):
-            confidence = found.probabilities if with_confidence else None  # a sweep has hundreds
-            yield (
-                together[place],
-                Answer(found.codes, confidence, 1.0 if is_exact else found.recall),
-            )
+        measures_recall = with_recall and not search.is_exact
+        for place, prediction in fold_predictions(estimators, fold, search, measures_recall):
+            codes, probabilities, recall = prediction
+            confidence = probabilities if with_confidence else None  # a sweep would hold hundreds
+            yield together[place], Answer(codes, confidence, 1.0 if search.is_exact else recall)
 
 
 def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer:

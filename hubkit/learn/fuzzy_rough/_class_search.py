@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import check_fits_in_memory
+from hubkit._core import Picklable, check_fits_in_memory
 from hubkit.learn._estimator import Codes
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
@@ -18,7 +18,7 @@ from hubkit.search import SearchSpec
 SMALL_CLASS = 64
 
 
-class ClassSearch:
+class ClassSearch(Picklable):
     """The training rows of each class, scaled and indexed. It holds one copy of them."""
 
     def __init__(self, X: Any, codes: Codes, search: SearchSpec) -> None:

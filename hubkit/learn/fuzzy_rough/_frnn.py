@@ -1,17 +1,19 @@
 """Fuzzy-rough nearest-neighbour classification with ordered weighted averages."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, check_choice, check_count
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn._estimator import check_class_count, encode_labels
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
-from hubkit.learn.fuzzy_rough._owa import ClassDistances, split_weights
+from hubkit.learn.fuzzy_rough._owa import ClassDistances, WeightsLike, split_weights
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike
 from hubkit.search import SearchSpec
 
 
@@ -44,7 +46,7 @@ class FRNNClassifier(GraphClassifier):
     """
 
     n_neighbors: int = 20
-    weights: Any = "additive"
+    weights: WeightsLike = "additive"
     approximation: str = "mean"
 
     _fitted_attribute = "classes_"
@@ -53,11 +55,11 @@ class FRNNClassifier(GraphClassifier):
         self,
         n_neighbors: int = 20,
         *,
-        weights: Any = "additive",
+        weights: WeightsLike = "additive",
         approximation: str = "mean",
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -65,7 +67,7 @@ class FRNNClassifier(GraphClassifier):
         self.approximation = approximation
         self._set_search(metric, backend, cache, n_jobs)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Scale the rows `X`, and index those of each class of `y`."""
         rows = self._training_rows(X)
         classes, codes = encode_labels(y, rows.shape[0])
@@ -74,20 +76,20 @@ class FRNNClassifier(GraphClassifier):
         self.classes_ = classes
         return self
 
-    def upper_approximation(self, X: Any) -> Floats:
+    def upper_approximation(self, X: RowsLike) -> Floats:
         """Return how possibly each row belongs to each class, from 0 to 1."""
         return self._memberships(X, "upper")
 
-    def lower_approximation(self, X: Any) -> Floats:
+    def lower_approximation(self, X: RowsLike) -> Floats:
         """Return how necessarily each row belongs to each class, from 0 to 1."""
         return self._memberships(X, "lower")
 
-    def _memberships(self, X: Any, approximation: str) -> Floats:
+    def _memberships(self, X: RowsLike, approximation: str) -> Floats:
         queries = self._query_rows(X)
         parts = self._by_class.nearest(queries, self.n_neighbors)
         return np.concatenate([self._approximate(part, approximation)[0] for part in parts])
 
-    def _prediction(self, X: Any, *, with_recall: bool = False) -> Prediction:
+    def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
         return _predict_together([self], self._by_class, queries, with_recall=with_recall)[0]
 
@@ -132,7 +134,7 @@ class FRNNClassifier(GraphClassifier):
 
 
 def _predict_together(
-    estimators: Sequence[FRNNClassifier], by_class: ClassSearch, queries: Any, *, with_recall: bool
+    estimators: Sequence[FRNNClassifier], by_class: ClassSearch, queries: Rows, *, with_recall: bool
 ) -> list[Prediction]:
     depth = max(estimator.n_neighbors for estimator in estimators)
     by_block = [

@@ -6,11 +6,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, check_choice, kernel
 from hubkit.learn._estimator import Codes
 
 Weights = str | Floats
+WeightsLike = str | ArrayLike | tuple[str | ArrayLike, str | ArrayLike]
 
 # From ranks 1..k. These do not sum to 1: the average divides by the sum that it has itself added
 # up, so that equal memberships average to the same bits in classes of any size.
@@ -67,7 +69,7 @@ def weight_vector(weights: Weights, length: int) -> Floats:
 class ClassDistances:
     """The distances from some queries to the nearest rows of each class, side by side.
 
-    Lists of any depth serve every smaller k. An approximation has shape (2, queries, classes):
+    Candidates of any depth serve every smaller k. An approximation has shape (2, queries, classes):
     memberships from distances cut at 1, then the same from the uncut distances.
     """
 

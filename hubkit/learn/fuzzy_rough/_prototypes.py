@@ -1,17 +1,15 @@
 """Instance selection by fuzzy-rough lower membership."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import Floats, kernel
+from hubkit.learn._all_pairs import map_distances
 from hubkit.learn._estimator import Codes
 from hubkit.learn._selection import Selector
-from hubkit.learn.fuzzy_rough._all_pairs import map_distances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
-from hubkit.neighbors import NeighborIndex
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborIndex, Rows
 
 MAX_FUZZY_ROUGH_ROWS = 100_000
 
@@ -43,14 +41,14 @@ class FuzzyRoughSelector(Selector):
     def __init__(
         self,
         *,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self._set_search(metric, backend, cache, n_jobs)
 
-    def _select(self, rows: Any, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
         if len(codes) > MAX_FUZZY_ROUGH_ROWS:
             raise ValueError(
                 f"FuzzyRoughSelector measures every pair of rows, and takes at most "

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Floats, blocks
+from hubkit._core import Floats, Picklable, blocks
 from hubkit.learn._estimator import Codes
 from hubkit.neighbors import (
     LARGEST_VALUE,
@@ -17,7 +17,7 @@ from hubkit.neighbors import (
 BATCH_ENTRIES = 2**22
 
 
-class RangeScaling:
+class RangeScaling(Picklable):
     """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1."""
 
     def __init__(self, X: Any, metric: MetricLike) -> None:

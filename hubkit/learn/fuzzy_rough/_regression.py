@@ -3,14 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from hubkit._core import Floats, check_count, kernel
+from hubkit.learn._all_pairs import map_distances
 from hubkit.learn._estimator import target_column
-from hubkit.learn.fuzzy_rough._all_pairs import map_distances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
 from hubkit.search import SearchEstimator
 
 
@@ -37,15 +38,15 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
         self,
         n_neighbors: int = 10,
         *,
-        metric: Any = "chebyshev",
-        backend: Any = "exact",
-        cache: Any = True,
+        metric: MetricLike = "chebyshev",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self._set_search(metric, backend, cache, n_jobs)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Scale and index the rows `X`, and keep their targets `y`."""
         rows = self._training_rows(X)
         targets = _check_targets(y, rows.shape[0])
@@ -59,7 +60,7 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
         self.targets_ = targets
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: RowsLike) -> Floats:
         """Return a target for each row."""
         rows = self._query_rows(X)
         low, spread = self.targets_.min(), np.ptp(self.targets_)

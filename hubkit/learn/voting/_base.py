@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hubkit._core import Floats, check_count, check_fits_in_memory
 from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
@@ -16,7 +16,8 @@ from hubkit.learn._estimator import (
     encode_labels,
 )
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
-from hubkit.neighbors import NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
+from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
 
 
@@ -51,7 +52,7 @@ class NeighborClassifier(GraphClassifier):
 
     n_neighbors: int = 5
     distance_power: float = 0
-    reduction: Any = None
+    reduction: ReductionLike = None
 
     _fitted_attribute = "votes_"
 
@@ -59,10 +60,10 @@ class NeighborClassifier(GraphClassifier):
         self,
         n_neighbors: int = 5,
         *,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -110,7 +111,7 @@ class NeighborClassifier(GraphClassifier):
         """
         return sum_votes(query_graph, votes, self.distance_power)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Build the vote table from the rows `X` and their labels `y`."""
         rows = self._training_rows(X)
         classes, codes = encode_labels(y, rows.shape[0])
@@ -120,12 +121,12 @@ class NeighborClassifier(GraphClassifier):
         graph = self._searcher.graph(depth) if depth else None
         return self._fit_graph(graph, codes, classes, np.bincount(codes) / len(codes))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: RowsLike) -> NDArray[Any]:
         """Return each row's most probable class. A tie goes to the first in `classes_`."""
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def _prediction(self, X: Any, *, with_recall: bool = False) -> Prediction:
+    def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
         return self._vote(self._searcher.graph(self.n_neighbors, queries), with_recall)
 

@@ -1,16 +1,15 @@
 """Classifiers whose votes depend on where a point has occurred as a neighbour."""
 
-from typing import Any
-
 import numpy as np
 
 from hubkit._core import Floats, check_choice
-from hubkit.hubness import check_occurrence_weights, class_occurrences
+from hubkit.hubness import OccurrenceWeights, check_occurrence_weights, class_occurrences
 from hubkit.learn._estimator import Codes, check_number
 from hubkit.learn.voting import _tables as tables
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tally import TIE_TOLERANCE, sum_votes
-from hubkit.neighbors import NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph
+from hubkit.reduction import ReductionLike
 
 ANTIHUB_ESTIMATES = ("crisp", "global", "local1", "local2")
 
@@ -18,7 +17,7 @@ ANTIHUB_ESTIMATES = ("crisp", "global", "local1", "local2")
 class OccurrenceClassifier(NeighborClassifier):
     """A voting classifier that reads class hubness at k."""
 
-    occurrence_weights: Any = "uniform"
+    occurrence_weights: OccurrenceWeights = "uniform"
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -52,11 +51,11 @@ class HWKNNClassifier(OccurrenceClassifier):
         self,
         n_neighbors: int = 5,
         *,
-        occurrence_weights: Any = "uniform",
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        occurrence_weights: OccurrenceWeights = "uniform",
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -99,15 +98,15 @@ class HFNNClassifier(OccurrenceClassifier):
         self,
         n_neighbors: int = 5,
         *,
-        occurrence_weights: Any = "uniform",
+        occurrence_weights: OccurrenceWeights = "uniform",
         distance_power: float = 2,
         theta: float = 0,
         antihub_estimate: str = "crisp",
         smoothing: float = tables.SMOOTHING,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -171,12 +170,12 @@ class HIKNNClassifier(OccurrenceClassifier):
         self,
         n_neighbors: int = 5,
         *,
-        occurrence_weights: Any = "uniform",
+        occurrence_weights: OccurrenceWeights = "uniform",
         distance_power: float = 2,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -221,10 +220,10 @@ class NHBNNClassifier(OccurrenceClassifier):
         *,
         theta: float = 2,
         a: float = 0.4,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors

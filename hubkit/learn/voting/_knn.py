@@ -1,12 +1,11 @@
 """Voting classifiers that read labels and no occurrences."""
 
-from typing import Any
-
 from hubkit._core import Floats
 from hubkit.learn._estimator import Codes
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
-from hubkit.neighbors import NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph
+from hubkit.reduction import ReductionLike
 
 
 class KNNClassifier(NeighborClassifier):
@@ -27,10 +26,10 @@ class KNNClassifier(NeighborClassifier):
         n_neighbors: int = 5,
         *,
         distance_power: float = 0,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -66,10 +65,10 @@ class FuzzyKNNClassifier(NeighborClassifier):
         n_neighbors: int = 5,
         *,
         distance_power: float = 2,
-        reduction: Any = None,
-        metric: Any = "manhattan",
-        backend: Any = "exact",
-        cache: Any = True,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
