@@ -17,5 +17,7 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 class DaskClient(Protocol):
     """A `dask.distributed.Client`; Dask is optional, so it is not imported."""
 
+    status: str
+
     @property
     def submit(self) -> Callable[..., object]: ...

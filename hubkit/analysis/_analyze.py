@@ -119,7 +119,8 @@ def analyze(
     if isinstance(data, Dataset):
         if groups is None and (queries is None or query_groups is not None):
             groups = data.groups
-        data, y, name, ids = data.X, data.y if y is None else y, data.name, data.ids
+        y, name, ids = data.y if y is None else y, data.name, data.ids
+        data = data.X
     if n_neighbors is not None:
         check_count("n_neighbors", n_neighbors)
 

@@ -223,7 +223,7 @@ def _feature_notes(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[str
         columns = counted(data.X.shape[1], "column", separator="")
         notes.append(f"{nominal}{which}, which makes {columns} in all")
     if not isinstance(data.X, np.memmap):
-        if sparse.issparse(data.X):
+        if not isinstance(data.X, np.ndarray):
             gaps = np.bincount(data.X.indices[np.isnan(data.X.data)], minlength=1)
             n_missing = gaps.sum()
         else:

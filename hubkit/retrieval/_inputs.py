@@ -135,7 +135,7 @@ def read_vectors(
     name = None
     if isinstance(data, Dataset):
         ids, labels = data.ids if ids is None else ids, data.y if labels is None else labels
-        data, name = data.X, data.name
+        name, data = data.name, data.X
     X = check_rows(data, role)
     metric.check_rows(X, role)
     prefix = "query_" if role == "queries" else ""
