@@ -46,9 +46,9 @@ class IndexEstimator(Picklable, BaseEstimator):
     Reducers derive from this, and all other estimators from `hubkit.search.SearchEstimator`.
     """
 
-    # Defaults for a subclass whose `__init__` lists only some of them. A reducer's may be None.
-    metric: Any = IndexOptions.metric
-    backend: Any = IndexOptions.backend
+    # Defaults for a subclass whose `__init__` lists only some of them.
+    metric: MetricLike = IndexOptions.metric
+    backend: BackendLike = IndexOptions.backend
     cache: CacheLike = IndexOptions.cache
     n_jobs: int | None = IndexOptions.n_jobs
 

@@ -55,6 +55,9 @@ class Reducer(IndexEstimator):
 
     can_be_negative: ClassVar[bool] = False
 
+    metric: MetricLike | None  # type: ignore[assignment]
+    backend: BackendLike | None  # type: ignore[assignment]
+
     _name: ClassVar[str]
     _needs_labels: ClassVar[bool] = False
     _uses_bank: ClassVar[bool] = True

@@ -136,7 +136,7 @@ class SharedSearch(Picklable):
         self, depth: int, queries: Rows | None = None, query_groups: ArrayLike | None = None
     ) -> Candidates:
         index, same_points = self.index, queries is None
-        rows = index.items if same_points else queries
+        rows = index.items if queries is None else queries
         groups = self.groups if same_points or query_groups is not None else None
         query_tags, item_tags = index.tags(rows, same_points, groups, query_groups)
         lengths = np.minimum(items_left(query_tags, item_tags), depth)
