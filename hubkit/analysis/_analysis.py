@@ -60,6 +60,14 @@ class Analysis(Displayable):
     _votes: LabelVotes | None = None
     call: str | None = None
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the search was exact. Every exact `backend` is recorded as "exact".
+
+        :meta private:
+        """
+        return self.backend == "exact"
+
     def worst_hubs(self, n: int = 10) -> pd.DataFrame:
         """Return up to `n` hubs from `points`: most bad occurrences first, then most in all."""
         hubs = self.points[self.points["hub"]]

@@ -5,6 +5,7 @@ from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
 from hubkit.evaluation._problems import named_datasets
 from hubkit.evaluation._scores import SCORES, Score, check_scoring
+from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation.statistics._ranking import Ranking
 from hubkit.evaluation.statistics._significance import (
     CORRECTIONS,
@@ -26,6 +27,7 @@ __all__ = [
     "RunName",
     "Score",
     "TTest",
+    "add_exactness",
     "bayesian_t_test",
     "check_level",
     "check_scoring",

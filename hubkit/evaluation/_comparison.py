@@ -38,7 +38,8 @@ class Comparison(Displayable):
         and groups and the `splits_hash` of its folds.
     methods : dict
         For each name: its `estimator` as text, its `parameters`, `metric`, `backend` and
-        `reduction`, and the name of its `plain` form if it weighs occurrences.
+        `reduction`, whether its search is `exact`, and the name of its `plain` form if it weighs
+        occurrences.
     settings : dict
         The other arguments of `compare` that affect the scores.
     versions : dict

@@ -186,12 +186,13 @@ def _innermost(estimator: Any) -> Any:
     return _innermost(estimator.estimator) if is_tuner else estimator
 
 
-def _describe_search(estimator: Any) -> dict[str, str | None]:
+def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
     if not isinstance(estimator, SearchEstimator):
-        return dict.fromkeys(("metric", "backend", "reduction"))
+        return dict.fromkeys(("metric", "backend", "exact", "reduction"))
     search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
     return {
         "metric": label(search.metric),
         "backend": label(search.backend),
+        "exact": search.is_exact,
         "reduction": label(reduction),
     }

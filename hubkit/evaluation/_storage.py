@@ -51,9 +51,17 @@ def read_fields(path: PathLike) -> dict[str, Any]:
             Score.from_facts(name, facts)
         if set(fields["methods"]) != set(fields["scores"]["method"]):
             raise ValueError("methods and scores disagree")
+        add_exactness(fields["methods"])
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error!r}); run the comparison again.") from None
     return fields
+
+
+def add_exactness(methods: dict[str, dict[str, Any]]) -> None:
+    """Complete records of the first release, whose only exact backends had these labels."""
+    for record in methods.values():
+        backend = record.get("backend")
+        record.setdefault("exact", backend and backend.lower().startswith(("exact", "daskexact")))
 
 
 def column_of(values: list[Any]) -> pd.Series:

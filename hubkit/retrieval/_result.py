@@ -90,6 +90,14 @@ class Audit(Displayable):
     notes: list[str]
     call: str | None = None
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the search was exact. Every exact `backend` is recorded as "exact".
+
+        :meta private:
+        """
+        return self.backend == "exact"
+
     def export(self, path: PathLike, reduction: str | None = None) -> None:
         """Write the one number per item that a vector database needs for re-ranking.
 

@@ -32,6 +32,7 @@ def made_up_comparison(ks=(5,), means=MEANS, backend="exact", recall=1.0):
     shape = {"n_rows": 100, "n_features": 4, "n_classes": 2, "majority_rate": 0.55, "hash": "ab12"}
     folds = {"cv": "KFold(n_splits=10)", "n_folds": 10, "n_repeats": 1, "test_train_ratio": 1 / 9}
     record = {"estimator": "X()", "parameters": {}, "metric": "chebyshev", "backend": backend}
+    record["exact"] = backend == "exact"
     return hk.Comparison(
         scores=scores.astype({"k": "Int64"}),
         datasets=pd.DataFrame({"dataset": list(means), "recall": recall, **shape, **folds}),
