@@ -12,7 +12,7 @@ from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
 from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
-from hubkit.neighbors import resolve_metric
+from hubkit.neighbors import resolve_backend, resolve_metric
 from hubkit.report import metric_words, recall_text, search_words
 
 
@@ -60,6 +60,10 @@ def run(args: Namespace) -> None:
         f"classified {counted(outcome['n_rows'], 'row')} by {name}",
         f"k = {model.n_neighbors}",
         metric_words(resolve_metric(args.metric).name, label(args.reduction)),
-        search_words(label(args.backend), recall_text(outcome["recall"])),
+        search_words(
+            label(args.backend),
+            recall_text(outcome["recall"]),
+            resolve_backend(args.backend).is_exact,
+        ),
     ]
     say("; ".join(facts) + ("" if accuracy is None else f"; accuracy {accuracy:.2%}"))

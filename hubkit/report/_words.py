@@ -56,12 +56,8 @@ def recall_text(recall: float | None) -> str:
     return f"{min(recall, 0.999) if recall < 1 else 1:.3f}"
 
 
-def is_exact(backend: str | None) -> bool:
-    return backend is not None and backend.lower().startswith(("exact", "daskexact"))
-
-
-def search_words(backend: str | None, recall: str) -> str:
-    if is_exact(backend):
+def search_words(backend: str | None, recall: str, is_exact: bool) -> str:
+    if is_exact:
         return "exact search"
     if backend is None:
         return f"search recall {recall}"

@@ -56,7 +56,7 @@ class AnalysisView:
             setting=sentence(
                 [
                     metric_words(result.metric, result.reduction),
-                    search_words(result.backend, recall_text(result.recall)),
+                    search_words(result.backend, recall_text(result.recall), result.is_exact),
                     f"k = {result.n_neighbors}",
                     size,
                     self._preparation,

@@ -11,7 +11,6 @@ from hubkit._core import listed
 from hubkit.analysis import Analysis, Survey
 from hubkit.report._document import Cell, Document, Figure, Number, Table
 from hubkit.report._words import (
-    is_exact,
     k_range,
     metric_words,
     recall_text,
@@ -66,7 +65,11 @@ class SurveyView:
             setting=sentence(
                 [
                     metric_words(first.metric, first.reduction),
-                    search_words(first.backend, " to ".join(sorted({recalls[0], recalls[-1]}))),
+                    search_words(
+                        first.backend,
+                        " to ".join(sorted({recalls[0], recalls[-1]})),
+                        first.is_exact,
+                    ),
                     k_range(each.n_neighbors for each in self._all),
                     self._preparation,
                 ]
@@ -132,7 +135,7 @@ class SurveyView:
 
     def _table(self) -> Table:
         names = [name for name in _HEADINGS if any(name in each.measures for each in self._all)]
-        shows_recall = not is_exact(self._all[0].backend)
+        shows_recall = not self._all[0].is_exact
         rows: list[list[Cell]] = []
         for each in self._all:
             cells = [_beside_chance(each, name) for name in names]

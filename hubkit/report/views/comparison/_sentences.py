@@ -9,7 +9,6 @@ from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     at_k,
-    is_exact,
     k_range,
     metric_words,
     p_equals,
@@ -156,7 +155,7 @@ def _weighting(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> lis
 
 def recalls(result: Comparison) -> dict[str, str]:
     """Each data set's recall, if any method searches approximately."""
-    if all(is_exact(backend) for backend in _grouped(result, "backend")):
+    if all(record["exact"] for record in result.methods.values() if record.get("backend")):
         return {}
     return {data.dataset: recall_text(data.recall) for data in result.datasets.itertuples()}
 
@@ -168,7 +167,10 @@ def setting(stats: Statistics) -> str:
     recall = " to ".join(dict.fromkeys(by_dataset[:1] + by_dataset[-1:]))
     metrics = {metric_words(m): names for m, names in _grouped(result, "metric").items()}
     reductions = {f"reduced by {r}": names for r, names in _grouped(result, "reduction").items()}
-    searches = {search_words(b, recall): names for b, names in _grouped(result, "backend").items()}
+    searches: dict[str, list[str]] = {}
+    for backend, names in _grouped(result, "backend").items():
+        words = search_words(backend, recall, result.methods[names[0]]["exact"])
+        searches.setdefault(words, []).extend(names)
     noise = settings.get("label_noise")
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
     return sentence(
