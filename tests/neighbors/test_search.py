@@ -4,8 +4,8 @@ import pytest
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.neighbors import _exact_search
 from hubkit.neighbors._rows import kernel_rows
+from hubkit.neighbors.exact import _search as exact_search
 from tests.neighbors.naive import all_distances, assert_same_graph, is_self, nearest
 
 KERNEL_METRICS = ["manhattan", "euclidean", "cosine", "chebyshev", "inner_product"]
@@ -107,7 +107,7 @@ def test_shards_of_any_layout_give_the_same_bits(metric, groups, monkeypatch, tm
     search = {"metric": metric, "groups": groups, "cache": False}
     plain = hk.neighbor_graph(X.astype(float), 20, **search)
     np.save(tmp_path / "rows.npy", X)
-    monkeypatch.setattr(_exact_search, "SHARD_VALUES", 9 * 16)
+    monkeypatch.setattr(exact_search, "SHARD_VALUES", 9 * 16)
 
     for rows in (X, np.asfortranarray(X, float), np.load(tmp_path / "rows.npy", mmap_mode="r")):
         assert_same_graph(hk.neighbor_graph(rows, 20, **search), plain)
