@@ -1,10 +1,15 @@
 """Plumbing that every other package may use."""
 
 from hubkit._core._checks import check_choice, check_count, check_fits_in_memory, encode_column
-from hubkit._core._code import CodeWriter, record_call
-from hubkit._core._csv import csv_text, for_spreadsheet, write_csv
-from hubkit._core._describe import label, one_line, plain
-from hubkit._core._files import PathLike, atomic_write, check_format_version
+from hubkit._core._describe import INCIDENTAL, CodeWriter, as_json, as_text, one_line, record_call
+from hubkit._core._files import (
+    PathLike,
+    atomic_write,
+    check_format_version,
+    csv_text,
+    write_csv,
+    write_text,
+)
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object
@@ -15,6 +20,7 @@ from hubkit._core._warnings import HubkitWarning, warn
 from hubkit._core._words import counted, listed, percent, printable, quoted
 
 __all__ = [
+    "INCIDENTAL",
     "UPGRADES",
     "VERSION",
     "Booleans",
@@ -28,6 +34,8 @@ __all__ = [
     "Picklable",
     "Seed",
     "State",
+    "as_json",
+    "as_text",
     "atomic_write",
     "blocks",
     "check_choice",
@@ -38,16 +46,13 @@ __all__ = [
     "counted",
     "csv_text",
     "encode_column",
-    "for_spreadsheet",
     "intrinsic",
     "is_ours",
     "kernel",
-    "label",
     "listed",
     "new_object",
     "one_line",
     "percent",
-    "plain",
     "printable",
     "quoted",
     "record_call",
@@ -55,4 +60,5 @@ __all__ = [
     "thread_count",
     "warn",
     "write_csv",
+    "write_text",
 ]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Seed, check_count, encode_column, label, record_call, warn
+from hubkit._core import Seed, as_text, check_count, encode_column, record_call, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._suspects import LabelVotes
 from hubkit.analysis._ties import (
@@ -45,7 +45,6 @@ from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
 
 DEFAULT_NEIGHBORS = 10
-DEFAULT_METRIC = "manhattan"
 MAX_TABLED_CLASSES = 2000
 MIN_RECALL = 0.99
 
@@ -61,7 +60,7 @@ def analyze(
     query_groups: ArrayLike | None = None,
     reduction: ReductionLike = None,
     random_state: Seed = 0,
-    metric: MetricLike = DEFAULT_METRIC,
+    metric: MetricLike = "manhattan",
     backend: BackendLike = "exact",
     cache: CacheLike = True,
     n_jobs: int | None = None,
@@ -184,7 +183,7 @@ def _check_graph_options(
         if value is not None:
             raise ValueError(f"{option} needs the data, but a graph was given; pass X instead.")
     asked = resolve_metric(metric).name
-    if graph.metric is not None and asked not in (graph.metric, DEFAULT_METRIC):
+    if graph.metric is not None and asked not in (graph.metric, IndexOptions.metric):
         raise ValueError(
             f"metric={asked!r}, but the graph was made with {graph.metric!r}; pass X instead."
         )
@@ -202,10 +201,10 @@ def check_column_order(items: object, queries: object) -> None:
 def _check_groups_kept_apart(graph: NeighborGraph, groups: Labels | None) -> None:
     if groups is None:
         return
-    offenders = np.flatnonzero((groups.items[graph.indices] == groups.rows[:, None]).any(axis=1))
-    if len(offenders):
+    rows = np.flatnonzero((groups.items[graph.indices] == groups.rows[:, None]).any(axis=1))
+    if len(rows):
         raise ValueError(
-            f"Row {offenders[0]} of the graph lists an item of its own group; build the graph "
+            f"Row {rows[0]} of the graph lists an item of its own group; build the graph "
             "with these groups, or pass X instead."
         )
 
@@ -284,7 +283,7 @@ def _class_table(counts: Occurrences | None) -> pd.DataFrame | None:
 
 def backend_words(backend: BackendLike) -> str:
     """The backend as a result records it. Where an exact search ran makes no difference."""
-    return "exact" if resolve_backend(backend).is_exact else str(label(backend))
+    return "exact" if resolve_backend(backend).is_exact else str(as_text(backend))
 
 
 def search_notes(graph: NeighborGraph, about_ties: str) -> list[str]:

@@ -30,7 +30,7 @@ class Points(NamedTuple):
         searcher = search.fit(self.items, self.y, groups=groups)
         return searcher.graph(n_neighbors, self.queries, query_groups=query_groups)
 
-    def reordered(self, order: NDArray[np.int64], *, precomputed: bool) -> "Points":
+    def reordered(self, order: Integers, *, precomputed: bool) -> "Points":
         """The same points, with a copy of the items in another order."""
         items, y, queries, groups = self
         return Points(

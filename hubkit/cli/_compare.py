@@ -14,7 +14,7 @@ from hubkit.cli._writing import check_outputs, write_result
 from hubkit.evaluation import DEFAULT_METHODS, SCORES, check_scoring, compare, default_methods
 from hubkit.learn import METHODS
 from hubkit.neighbors import IndexOptions
-from hubkit.report import OPTION_NAMES, Options
+from hubkit.report import ComparisonOptions, ComparisonView
 
 _PASSED_ON = ("n_neighbors", "reduction", "label_noise", "noise_on", "random_state", "progress")
 
@@ -89,7 +89,7 @@ def _add_folds(group: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    options = _flags.given(args, OPTION_NAMES)
+    options = _flags.given(args, ComparisonView.OPTIONS)
     ks = args.n_neighbors if isinstance(args.n_neighbors, list) else []
     if args.output and Path(args.output).suffix.lower() in (".csv", ".tex", ".md", ".html"):
         raise ValueError(
@@ -100,7 +100,7 @@ def run(args: Namespace) -> None:
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]
-        Options(**options).check(methods, args.scoring, ks)
+        ComparisonOptions(**options).check(methods, args.scoring, ks)
         datasets = _flags.load_all(args, test=args.test)
         if shape and cv is not None:
             warn("--folds and --repeats are not used with --cv.")

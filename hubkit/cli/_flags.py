@@ -14,7 +14,7 @@ from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
 from hubkit.cli._writing import OUTPUT_FLAGS
 from hubkit.datasets import Dataset, load
-from hubkit.neighbors import DaskExact, GraphCache, resolve_backend, resolve_metric
+from hubkit.neighbors import DaskExact, GraphCache, IndexOptions, resolve_backend, resolve_metric
 from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.reduction import REDUCTION_NAMES
 from hubkit.report import FORMATS
@@ -140,7 +140,7 @@ def search(args: Namespace, *, takes_client: bool = False) -> Iterator[dict[str,
     if args.no_cache and args.cache:
         raise ValueError("--cache and --no-cache contradict each other; give one.")
     thread_count(args.n_jobs)
-    keywords = {key: getattr(args, key) for key in ("metric", "backend", "n_jobs")}
+    keywords = IndexOptions.held_by(args).keywords()
     keywords["cache"] = False if args.no_cache else disk_cache(args.cache)
     if args.scheduler is None:
         yield keywords

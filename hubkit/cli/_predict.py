@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from hubkit._core import counted, label
+from hubkit._core import as_text, counted
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
@@ -13,7 +13,7 @@ from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
 from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
 from hubkit.neighbors import resolve_backend, resolve_metric
-from hubkit.report import metric_words, recall_text, search_words
+from hubkit.report import metric_words, search_words
 
 
 def register(commands: Any) -> None:
@@ -55,15 +55,11 @@ def run(args: Namespace) -> None:
             progress=args.progress,
             **_flags.preparation(args),
         )
-    accuracy = outcome["accuracy"]
+    accuracy, is_exact = outcome["accuracy"], resolve_backend(args.backend).is_exact
     facts = [
         f"classified {counted(outcome['n_rows'], 'row')} by {name}",
         f"k = {model.n_neighbors}",
-        metric_words(resolve_metric(args.metric).name, label(args.reduction)),
-        search_words(
-            label(args.backend),
-            recall_text(outcome["recall"]),
-            resolve_backend(args.backend).is_exact,
-        ),
+        metric_words(resolve_metric(args.metric).name, as_text(args.reduction)),
+        search_words(as_text(args.backend), [outcome["recall"]], is_exact),
     ]
     say("; ".join(facts) + ("" if accuracy is None else f"; accuracy {accuracy:.2%}"))

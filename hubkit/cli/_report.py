@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hubkit._core import PathLike, atomic_write, warn, write_csv
+from hubkit._core import PathLike, warn, write_csv, write_text
 from hubkit.cli import _flags
 from hubkit.cli._parser import add_command
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.evaluation import CORRECTIONS, Comparison
-from hubkit.report import OPTION_NAMES, ComparisonView
+from hubkit.report import ComparisonView
 
 
 def register(commands: Any) -> None:
@@ -55,11 +55,11 @@ def add_presentation(parser: ArgumentParser) -> Any:
 
 def run(args: Namespace) -> None:
     check_outputs(args)
-    result, command, saved_options = load_run(args.result)
+    result, command, saved = load_run(args.result)
     if (args.predictions or args.confusion) and result.predictions is None:
         raise ValueError(f"{args.result} has no predictions; compare with --keep-predictions.")
-    options = {name: saved_options[name] for name in OPTION_NAMES if name in saved_options}
-    given = _flags.given(args, OPTION_NAMES)
+    options = {name: saved[name] for name in ComparisonView.OPTIONS if name in saved}
+    given = _flags.given(args, ComparisonView.OPTIONS)
     # The last of a repeated flag counts, so this command gives what is shown now.
     command = command and " ".join([command, *map(_as_flag, given.items())])
     options |= given
@@ -80,8 +80,7 @@ def save_run(result: Comparison, command: str, options: dict[str, Any], path: Pa
     """Write what `Comparison.save` does, and one more key, which `Comparison.load` ignores."""
     document = json.loads(result.to_json())
     document["invocation"] = {"command": command, "report": options}
-    with atomic_write(path) as stream:
-        stream.write(f"{json.dumps(document)}\n".encode())
+    write_text(path, f"{json.dumps(document)}\n")
 
 
 def load_run(path: PathLike) -> tuple[Comparison, str, dict[str, Any]]:

@@ -11,13 +11,13 @@ from sklearn import model_selection
 
 from hubkit._core import check_choice, check_count
 from hubkit.learn import classifier
-from hubkit.neighbors import BACKENDS, Minkowski, resolve_backend, resolve_metric
+from hubkit.neighbors import BACKENDS, IndexOptions, Minkowski, resolve_backend, resolve_metric
 from hubkit.reduction import reducer
 
-Spec = tuple[str, dict[str, Any]]
+Named = tuple[str, dict[str, Any]]  # a name and its parameters
 
 _MOST_KS = 1000
-_SEARCH_KEYWORDS = ("metric", "backend", "cache", "n_jobs", "reduction")
+_SEARCH_KEYWORDS = (*IndexOptions().keywords(), "reduction")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "RepeatedKFold", "RepeatedStratifiedKFold", "GroupKFold"),
     *("StratifiedGroupKFold", "ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"),
@@ -67,9 +67,9 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def specs(text: str) -> list[Spec]:
+def named_list(text: str) -> list[Named]:
     """Read `name`, `name:key=value,key=value`, or several of these with commas between."""
-    found: list[Spec] = []
+    found: list[Named] = []
     for piece in map(str.strip, re.split(r",(?![^\[\]()]*[\])])", text)):
         if "=" not in piece.partition(":")[0]:
             name, _, piece = piece.partition(":")
@@ -82,8 +82,8 @@ def specs(text: str) -> list[Spec]:
     return found
 
 
-def _spec(text: str) -> Spec:
-    first, *others = specs(text)
+def _named(text: str) -> Named:
+    first, *others = named_list(text)
     if others:
         raise ValueError(f"write one NAME or NAME:KEY=VALUE,KEY=VALUE, not {text!r}")
     return first
@@ -110,7 +110,7 @@ def _checked(name: str, kind: Any, parameters: dict[str, Any]) -> dict[str, Any]
 
 
 def metric(text: str) -> Any:
-    name, parameters = _spec(text)
+    name, parameters = _named(text)
     if name == "minkowski" and parameters:
         return Minkowski(**_checked(name, Minkowski, parameters))
     if parameters:
@@ -119,13 +119,13 @@ def metric(text: str) -> Any:
 
 
 def backend(text: str) -> Any:
-    name, parameters = _spec(text)
+    name, parameters = _named(text)
     kind = BACKENDS[check_choice("backend", name, BACKENDS)]
     return resolve_backend(kind(**_checked(name, kind, parameters))) if parameters else name
 
 
 def reduction(text: str) -> Any:
-    name, parameters = _spec(text)
+    name, parameters = _named(text)
     if name == "none" and not parameters:
         return None
     kind = type(reducer(name))
@@ -133,15 +133,15 @@ def reduction(text: str) -> Any:
     return reducer(name, metric=None, **_checked(name, kind, parameters)) if parameters else name
 
 
-def method(text: str) -> Spec:
-    name, parameters = _spec(text)
+def method(text: str) -> Named:
+    name, parameters = _named(text)
     return name.lower(), _checked(name, type(classifier(name)), parameters)
 
 
 def methods(text: str) -> dict[str, Any]:
     """Each method for `compare`, under the name that it gets in the results."""
     found = {}
-    for name, parameters in specs(text):
+    for name, parameters in named_list(text):
         _checked(name, type(classifier(name)), parameters)
         own = ",".join(f"{key}={value}" for key, value in parameters.items()).replace(" ", "")
         name = name.lower()
@@ -153,7 +153,7 @@ def splitter(text: str, seed: int) -> Any:
     """Read a number of folds, `loo`, or a scikit-learn splitter with its parameters."""
     if text.isdecimal():
         return int(text)
-    name, parameters = _spec("LeaveOneOut" if text == "loo" else text)
+    name, parameters = _named("LeaveOneOut" if text == "loo" else text)
     if name not in _SPLITTERS:
         raise ValueError(
             f"--cv takes a number, loo or one of {', '.join(_SPLITTERS)}, not {text!r}; for "

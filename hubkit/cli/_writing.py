@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from hubkit._core import atomic_write
+from hubkit._core import write_text
 from hubkit.report import render, render_page
 
 OUTPUT_FLAGS = ("output", "predictions", "export", "points", "report")
@@ -72,8 +72,6 @@ def write_result(
             if getattr(args, flag) is not None:
                 write(getattr(args, flag))
         if args.report is not None:
-            page = render_page(result, command, args.with_flags, **options)
-            with atomic_write(args.report) as stream:
-                stream.write(page.encode())
+            write_text(args.report, render_page(result, command, args.with_flags, **options))
     finally:
         sys.stdout.write(render(result, args.format, command, args.with_flags, **options))

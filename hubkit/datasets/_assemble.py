@@ -71,7 +71,7 @@ def assemble(
     if data.splits:
         test = f"{counted(len(data.splits[0][1]), 'test row', separator='')} from {files[1][0]}"
         notes.append(counted(len(data.splits), "ready-made fold") if are_folds else test)
-    _warn_of_doubts(data, first, plan, options, are_folds)
+    _warn_of_likely_mistakes(data, first, plan, options, are_folds)
     notes += _feature_notes(data, first, plan)
     summary = describe(data, n_features=len(plan.features))
     data.notes = printable("; ".join([f"{name if are_folds else source}: {summary}", *notes]))
@@ -193,7 +193,7 @@ def _suggest_groups(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[st
     return []
 
 
-def _warn_of_doubts(
+def _warn_of_likely_mistakes(
     data: Dataset, table: RawTable, plan: ColumnPlan, options: LoadOptions, are_folds: bool
 ) -> None:
     last = (data.feature_names or [""])[-1]

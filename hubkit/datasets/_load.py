@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Literal
 
@@ -97,22 +98,8 @@ def load(
     ValueError
         If a file is faulty or ambiguous. For a folder, the message names every such file.
     """
-    options = LoadOptions(
-        label=label,
-        require_label=require_label,
-        ids=ids,
-        groups=groups,
-        drop=drop,
-        nominal=nominal,
-        sep=sep,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-        sheet=sheet,
-        features=features,
-        transpose=transpose,
-        labels=labels,
-    )
+    given = dict(locals())
+    options = LoadOptions(**{field.name: given[field.name] for field in fields(LoadOptions)})
     if not isinstance(source, str | os.PathLike) or source == "":
         raise ValueError(
             f"source must be a path or a name, got {type(source).__name__} {str(source)[:20]!r}; "

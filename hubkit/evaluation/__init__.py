@@ -9,6 +9,7 @@ from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation.statistics._ranking import Ranking
 from hubkit.evaluation.statistics._significance import (
     CORRECTIONS,
+    TIE_DECIMALS,
     BayesianTest,
     TTest,
     bayesian_t_test,
@@ -21,6 +22,7 @@ __all__ = [
     "CORRECTIONS",
     "DEFAULT_METHODS",
     "SCORES",
+    "TIE_DECIMALS",
     "BayesianTest",
     "Comparison",
     "Ranking",

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, check_random_state
 
-from hubkit._core import DaskClient, PathLike, check_count, label, record_call, thread_count, warn
+from hubkit._core import DaskClient, PathLike, as_text, check_count, record_call, thread_count, warn
 from hubkit.datasets import Dataset
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import (
@@ -98,7 +98,7 @@ def compare(
         The shape of those repeated stratified folds.
     groups : array-like, or a dict of these by data set, optional
         Rows with equal values stay on one side of each default split. A `cv` gets them as in
-        scikit-learn, with a warning if it parts a group. By default the data set's own.
+        scikit-learn, with a warning if it splits a group. By default the data set's own.
     scale : {"minmax", "standard"} or transformer, optional
         Fitted on each training fold, for all methods. Sparse data is divided and not shifted.
     impute : {"mean", "median", "most_frequent"} or transformer, optional
@@ -136,11 +136,8 @@ def compare(
     """
     arguments = dict(locals())
     seed, scores = _check_seed(random_state), check_scoring(scoring)
-    folds = {
-        "n_splits": check_count("n_splits", n_splits, minimum=2),
-        "n_repeats": check_count("n_repeats", n_repeats),
-        "seed": seed,
-    }
+    n_splits = check_count("n_splits", n_splits, minimum=2)
+    n_repeats = check_count("n_repeats", n_repeats)
     cv = None if cv is None else check_splitter(cv)
     check_preprocessing(impute, scale)
     thread_count(n_jobs)
@@ -158,7 +155,7 @@ def compare(
 
     def make_job(dataset: Dataset) -> Job:
         own_groups = groups.get(dataset.name) if isinstance(groups, Mapping) else groups
-        problem = make_problem(dataset, cv, own_groups, **folds)
+        problem = make_problem(dataset, cv, own_groups, n_splits, n_repeats, seed)
         steps = preprocessing_steps(problem.X, impute, scale)
         job = Job(problem, runs, steps, scores, noise, seed, bool(keep_predictions))
         check_job(job)
@@ -171,19 +168,18 @@ def compare(
             notes.append(f"{job.problem.name}: {' '.join(found)}")
     for note in notes:
         warn(note)
-    settings: dict[str, Any] = {
-        "metric": search.metric,
-        "backend": search.backend,
-        "reduction": reduction,
-    }
-    settings = {k: label(v) for k, v in (settings | {"scale": scale, "impute": impute}).items()}
-    settings |= {
+    settings = {
+        "metric": as_text(search.metric),
+        "backend": as_text(search.backend),
+        "reduction": as_text(reduction),
+        "scale": as_text(scale),
+        "impute": as_text(impute),
         "n_neighbors": ks,
         "scoring": [score.name for score in scores],
         "label_noise": float(label_noise),
         "noise_on": noise_on,
-        "n_splits": folds["n_splits"],
-        "n_repeats": folds["n_repeats"],
+        "n_splits": n_splits,
+        "n_repeats": n_repeats,
         "random_state": seed,
     }
     return Comparison(

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hubkit._core import Floats, PathLike, atomic_write, check_choice
+from hubkit._core import Floats, PathLike, check_choice, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
 from hubkit.evaluation._scores import BUILT_IN, Score
@@ -223,9 +223,7 @@ class Comparison(Displayable):
 
     def save(self, path: PathLike) -> None:
         """Write everything to one JSON file, which `Comparison.load` reads back unchanged."""
-        text = self.to_json()
-        with atomic_write(path) as stream:
-            stream.write(text.encode())
+        write_text(path, self.to_json())
 
     @classmethod
     def load(cls, path: PathLike) -> "Comparison":

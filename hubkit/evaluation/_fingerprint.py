@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from hubkit._core import INCIDENTAL
 from hubkit.neighbors import BACKENDS, Backend
-
-# These decide where and how fast a result is computed, never what it is.
-NO_EFFECT = ("cache", "n_jobs", "verbose")
 
 
 def fingerprint(value: Any) -> str | None:
@@ -42,7 +40,7 @@ def fingerprint(value: Any) -> str | None:
     state = _state(value)
     if state is None or (state.get("random_state", 0) is None and state.get("shuffle", True)):
         return None
-    return _joined(name, [item for item in sorted(state.items()) if item[0] not in NO_EFFECT])
+    return _joined(name, [item for item in sorted(state.items()) if item[0] not in INCIDENTAL])
 
 
 def _state(value: Any) -> dict[str, Any] | None:

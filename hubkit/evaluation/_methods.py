@@ -9,8 +9,7 @@ from typing import Any
 
 from sklearn.base import clone, is_regressor
 
-from hubkit._core import check_count, label, one_line, plain
-from hubkit.evaluation._fingerprint import NO_EFFECT
+from hubkit._core import INCIDENTAL, as_json, as_text, check_count, one_line
 from hubkit.evaluation._problems import distinct_names
 from hubkit.evaluation.running._runs import DistinctSearches, Kind, Run, final_step, run_of
 from hubkit.learn import GraphClassifier, check_parameters, classifier
@@ -44,7 +43,7 @@ class ByName:
         return estimator
 
     def __str__(self) -> str:
-        return ":".join([self.name, *(f"{k}={label(v)}" for k, v in self.parameters.items())])
+        return ":".join([self.name, *(f"{k}={as_text(v)}" for k, v in self.parameters.items())])
 
 
 def check_n_neighbors(n_neighbors: Any) -> list[int] | str | None:
@@ -67,7 +66,7 @@ def default_methods(options: IndexOptions, reduction: ReductionLike) -> tuple[li
         return usable, []
     setting, value = ("metric", options.metric) if reduction is None else ("reduction", reduction)
     left_out = ", ".join(name for name in DEFAULT_METHODS if name not in usable)
-    return usable, [f"Left out, as unable to use {setting}={label(value)}: {left_out}."]
+    return usable, [f"Left out, as unable to use {setting}={as_text(value)}: {left_out}."]
 
 
 def name_methods(methods: Any) -> dict[str, Any]:
@@ -127,17 +126,16 @@ def describe_methods(methods: dict[str, Any], runs: list[Run]) -> dict[str, dict
     for name, method in methods.items():
         own = [run for run in runs if run.name == name]
         estimator = own[0].estimator
-        parameters = plain(estimator.get_params(deep=False))
+        parameters = as_json(estimator.get_params(deep=False))
         if own[0].kind is Kind.AUTO_K or len(own) > 1:
             parameters["n_neighbors"] = [run.k for run in own[0].candidates or own]
+        text = type(estimator).__name__ if isinstance(method, ByName) else one_line(method)
         records[name] = {
-            "estimator": type(estimator).__name__
-            if isinstance(method, ByName)
-            else one_line(method),
+            "estimator": text,
             "parameters": parameters,
             **_describe_search(_innermost(estimator)),
         }
-        variants[name] = {k: v for k, v in parameters.items() if k not in NO_EFFECT}
+        variants[name] = {k: v for k, v in parameters.items() if k not in INCIDENTAL}
         variants[name] |= {"class": type(estimator), "kind": own[0].kind}
     return {name: records[name] | {"plain": _plain_form(name, variants)} for name in methods}
 
@@ -191,8 +189,8 @@ def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
         return dict.fromkeys(("metric", "backend", "exact", "reduction"))
     search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
     return {
-        "metric": label(search.metric),
-        "backend": label(search.backend),
+        "metric": as_text(search.metric),
+        "backend": as_text(search.backend),
         "exact": search.is_exact,
-        "reduction": label(reduction),
+        "reduction": as_text(reduction),
     }

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from hubkit._core import content_hash, encode_column, one_line
+from hubkit._core import Integers, content_hash, encode_column, one_line
 from hubkit.datasets import Dataset, load
 from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
 from hubkit.neighbors import with_repeats_summed
@@ -24,8 +24,8 @@ class Problem:
     name: str
     X: Any
     classes: NDArray[Any]
-    codes: NDArray[np.int64]
-    groups: NDArray[np.int64] | None
+    codes: Integers
+    groups: Integers | None
     splits: list[Split]
     cv: str
 
@@ -71,7 +71,7 @@ def distinct_names(names: list[str]) -> list[str]:
 
 
 def make_problem(
-    dataset: Dataset, cv: Any, groups: Any, *, n_splits: int, n_repeats: int, seed: int
+    dataset: Dataset, cv: Any, groups: Any, n_splits: int, n_repeats: int, seed: int
 ) -> Problem:
     """Check a data set's labels and groups, and split it."""
     X = _as_table(dataset.X)
@@ -132,7 +132,7 @@ def _as_table(X: Any) -> Any:
     return with_repeats_summed(table.tocsr()) if sparse.issparse(table) else table
 
 
-def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
     if y is None:
         raise ValueError("There are no labels; give y, or load the file with label=.")
     classes, codes = encode_column("y", y, n_rows)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import plain
+from hubkit._core import Integers, as_json
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
@@ -29,7 +29,7 @@ def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
     }
 
 
-def _keys(job: Job, numbers: NDArray[np.int64]) -> dict[str, Any]:
+def _keys(job: Job, numbers: Integers) -> dict[str, Any]:
     """The columns that say where a row is from, for each run over the folds in `numbers`."""
     repeats, folds = np.divmod(numbers, folds_per_repeat(job.problem.splits))
     return {
@@ -54,7 +54,7 @@ def _predictions(job: Job, outcome: Outcome) -> pd.DataFrame:
     numbers = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
     rows = np.tile(np.concatenate(tests), len(job.runs))
     # Labels take the types that a saved file gives back.
-    labels = column_of(plain(problem.classes)).array
+    labels = column_of(as_json(problem.classes)).array
     columns = {
         "row": rows,
         "label": labels[problem.codes[rows]],

@@ -1,18 +1,16 @@
 """Tables, plots and pages. Matplotlib and Jinja are imported only when one is drawn."""
 
 from hubkit.report._render import FORMATS, render, render_page
-from hubkit.report._words import metric_words, recall_text, search_words
+from hubkit.report._words import metric_words, search_words
 from hubkit.report.formats._data import with_rows
-from hubkit.report.views.comparison._statistics import OPTION_NAMES, Options
+from hubkit.report.views.comparison._statistics import ComparisonOptions
 from hubkit.report.views.comparison._view import ComparisonView
 
 __all__ = [
     "FORMATS",
-    "OPTION_NAMES",
+    "ComparisonOptions",
     "ComparisonView",
-    "Options",
     "metric_words",
-    "recall_text",
     "render",
     "render_page",
     "search_words",

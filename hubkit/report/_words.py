@@ -56,9 +56,12 @@ def recall_text(recall: float | None) -> str:
     return f"{min(recall, 0.999) if recall < 1 else 1:.3f}"
 
 
-def search_words(backend: str | None, recall: str, is_exact: bool) -> str:
+def search_words(backend: str | None, recalls: Iterable[float | None], is_exact: bool) -> str:
+    """The search, with the range of its `recalls` unless it is exact."""
     if is_exact:
         return "exact search"
+    texts = sorted(map(recall_text, recalls))
+    recall = texts[0] if texts[0] == texts[-1] else f"{texts[0]} to {texts[-1]}"
     if backend is None:
         return f"search recall {recall}"
     return f"approximate search by {backend} with recall {recall}"

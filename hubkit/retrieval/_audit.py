@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 from hubkit._core import Booleans, Integers, check_count, record_call, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
 from hubkit.neighbors import BackendLike, CacheLike, IndexOptions, MetricLike, resolve_metric
-from hubkit.retrieval._advice import advise, describe_copies, describe_hubness, near_copy_note
-from hubkit.retrieval._code import write_code
+from hubkit.retrieval._advice import (
+    advise,
+    describe_copies,
+    describe_hubness,
+    near_copy_note,
+    write_code,
+)
 from hubkit.retrieval._inputs import (
     ColumnLike,
     Vectors,
@@ -21,11 +26,11 @@ from hubkit.retrieval._inputs import (
     read_relevance,
     read_vectors,
 )
+from hubkit.retrieval._relevance import TruthLike
 from hubkit.retrieval._reranking import choose_reductions, reads_bank, rerank
 from hubkit.retrieval._result import Audit
 from hubkit.retrieval._severity import assess
 from hubkit.retrieval._trials import Parts, Trials, obstacle_to_judging, obstacle_to_trials
-from hubkit.retrieval._truth import TruthLike
 
 
 def audit(

@@ -14,8 +14,7 @@ from hubkit.datasets import Dataset, as_column, clean, format_suffix, load, load
 from hubkit.hubness import encode_labels
 from hubkit.neighbors import Metric, Rows, RowsLike, check_rows
 from hubkit.retrieval._copies import first_of_copies
-from hubkit.retrieval._relevance import Relevance
-from hubkit.retrieval._truth import RowNames, TruthLike, truth_pairs
+from hubkit.retrieval._relevance import Relevance, RowNames, TruthLike, truth_pairs
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import get_tags
 
-from hubkit._core import Integers, check_choice
+from hubkit._core import Floats, Integers, check_choice
 from hubkit.neighbors import IndexOptions, Metric, NeighborGraph
 from hubkit.preprocessing import Centering
 from hubkit.reduction import (
@@ -20,8 +19,9 @@ from hubkit.reduction import (
     uses_bank,
 )
 
-# simhub is fitted on labels, and would then be scored on the same ones.
-_ALLOWED = (*(name for name in REDUCTION_NAMES if name != "simhub"), "centering")
+# A reducer that is fitted on labels would then be scored on the same ones.
+_ALLOWED = [name for name in REDUCTION_NAMES if not get_tags(reducer(name)).target_tags.required]
+_ALLOWED.append("centering")
 WITH_OFFSETS = ("csls", "inverted_softmax")
 
 
@@ -55,7 +55,7 @@ class Reranked:
 
     plain: NeighborGraph
     lists: dict[str, Integers] = field(default_factory=dict)
-    offsets: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    offsets: dict[str, Floats] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hubkit._core import PathLike, atomic_write, csv_text
+from hubkit._core import PathLike, atomic_write, write_csv
 from hubkit._displayable import Displayable
 
 
@@ -123,12 +123,12 @@ class Audit(Displayable):
         suffix = Path(path).suffix.lower()
         if suffix not in (".npy", ".csv"):
             raise ValueError(f"Cannot export to {path}; end the name with .npy or .csv.")
-        with atomic_write(path) as stream:
-            if suffix == ".npy":
+        if suffix == ".npy":
+            with atomic_write(path) as stream:
                 np.save(stream, self.offsets[chosen].to_numpy())
-            else:
-                table = pd.DataFrame({"id": self.items["id"], "offset": self.offsets[chosen]})
-                stream.write(csv_text(table.reset_index(names="row")).encode())
+        else:
+            table = pd.DataFrame({"id": self.items["id"], "offset": self.offsets[chosen]})
+            write_csv(table.reset_index(names="row"), path)
 
     def __repr__(self) -> str:
         return (

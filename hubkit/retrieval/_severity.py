@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from hubkit._core import Integers
+from hubkit._core import Booleans, Floats, Integers
 from hubkit.hubness import RandomLists, count_measures
 from hubkit.retrieval._relevance import Relevance
 
@@ -33,7 +32,7 @@ class Assessment:
     n_lists: int
     threshold: int
     counts: Integers
-    is_hub: NDArray[np.bool_]
+    is_hub: Booleans
     wrong: Integers | None
 
 
@@ -61,7 +60,7 @@ def assess(
     return Assessment(severity, measures, chance, n_lists, threshold, counts, is_hub, wrong)
 
 
-def overlaps(indices: Integers, n_items: int, same_points: bool) -> NDArray[np.float64]:
+def overlaps(indices: Integers, n_items: int, same_points: bool) -> Floats:
     """The items that each list shares with another, on average, as a multiple of chance.
 
     Their mean is a U-statistic, so unlike skewness it does not drift with the number of lists.
@@ -82,7 +81,7 @@ def chance_measures(lists: RandomLists) -> dict[str, float]:
     return _renamed(1.0, lists.measures())
 
 
-def hub_share(counts: Integers, is_hub: NDArray[np.bool_]) -> float:
+def hub_share(counts: Integers, is_hub: Booleans) -> float:
     """The hubs' share of the counts; 0 when there are none to share."""
     return float(counts[is_hub].sum() / max(counts.sum(), 1))
 

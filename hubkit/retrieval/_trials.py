@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
-from hubkit._core import Integers
+from hubkit._core import Booleans, Floats, Integers
 from hubkit.hubness import RandomLists
 from hubkit.retrieval._relevance import Relevance
 from hubkit.retrieval._severity import chance_measures, hub_share, list_measures, overlaps
@@ -42,7 +41,7 @@ class Change:
     high: float
 
     @classmethod
-    def of(cls, differences: NDArray[np.float64], spread_factor: float = 1) -> "Change":
+    def of(cls, differences: Floats, spread_factor: float = 1) -> "Change":
         n, mean = len(differences), float(differences.mean())
         error = spread_factor * differences.std(ddof=1) / math.sqrt(n)
         margin = float(special.stdtrit(n - 1, 0.975) * error)
@@ -60,7 +59,7 @@ class Trials:
         plain: Integers,
         parts: Parts,
         relevance: Relevance | None,
-        is_hub: NDArray[np.bool_],
+        is_hub: Booleans,
         same_points: bool,
     ) -> None:
         self._plain, self._parts, self._relevance = plain, parts, relevance
@@ -113,7 +112,7 @@ class Trials:
             chance["hub_share_of_wrong"] = float(self._is_hub.mean())
         return chance
 
-    def _overlaps(self, lists: Integers, rows: Integers) -> NDArray[np.float64]:
+    def _overlaps(self, lists: Integers, rows: Integers) -> Floats:
         return overlaps(lists[rows], self._n_items, self._same_points)
 
 

@@ -72,7 +72,7 @@ def test_ranges_of_k_include_both_ends():
 
 
 def test_a_parameter_may_be_a_list():
-    assert _values.specs("frnn-owa:weights=[3,1],n_neighbors=2,knn") == [
+    assert _values.named_list("frnn-owa:weights=[3,1],n_neighbors=2,knn") == [
         ("frnn-owa", {"weights": [3, 1], "n_neighbors": 2}),
         ("knn", {}),
     ]

@@ -24,7 +24,7 @@ X, y = smooth_data()
 CHILD = """
 import os, signal, sys
 import hubkit as hk
-from hubkit.evaluation._job import Job
+from hubkit.evaluation.running._job import Job
 
 evaluate = Job._evaluate_fold
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from hubkit._core._csv import csv_text
+from hubkit._core._files import csv_text
 from tests.report.samples import AWKWARD, Page, made_up_comparison
 
 AS_SHOWN = [text.replace("\x1b", r"\x1b").replace("\n", r"\n") for text in AWKWARD]

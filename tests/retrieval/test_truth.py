@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from hubkit.retrieval._truth import RowNames, truth_pairs
+from hubkit.retrieval._relevance import RowNames, truth_pairs
 
 ITEMS = np.array(["NA", "b, c", "007", "d"])
 

@@ -20,8 +20,8 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
     if table.label is not None and table.label not in taken:
         if table.label in table.declared or _is_classes(table, table.label, is_named=True):
             # In a sparse file these names are words that were counted.
-            rivals = named if isinstance(table.numbers, np.ndarray) else []
-            return table.label, _choice(table, table.label, rivals)
+            others = named if isinstance(table.numbers, np.ndarray) else []
+            return table.label, _choice(table, table.label, others)
         raise _not_classes(table, table.label, taken)
     if named:
         if len(named) > 1 and table.name(named[0]) == table.name(named[1]):
@@ -48,8 +48,8 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
 
 
 def _choice(table: RawTable, label: int, named: list[int]) -> str:
-    rivals = [table.title(j) for j in named if j != label]
-    return f"label is {table.title(label)}" + (f", not {listed(rivals)}" if rivals else "")
+    others = [table.title(j) for j in named if j != label]
+    return f"label is {table.title(label)}" + (f", not {listed(others)}" if others else "")
 
 
 def _follows_classes(table: RawTable, last: int, free: list[int]) -> bool:

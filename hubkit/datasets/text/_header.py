@@ -213,14 +213,14 @@ def find_layout(
     wordy = [at for at in above if sample.could_name_columns(at)]
     fitting = [at for at in wordy if sample.names(at) is not None]
 
-    def merit(at: int) -> tuple[bool, int, int]:
+    def preference(at: int) -> tuple[bool, int, int]:
         names = [name for name in sample.names(at) or [] if name]
         is_plain = not any(name[0] in "([" for name in names)  # not a row of units
         if transpose:  # a row of labels may follow
             return True, len(set(names[-(sample.width - 1) :])), -at
         return _has_label_name(names), len(set(names)) * is_plain, at if sample.numeric else -at
 
-    chosen = max(fitting, key=merit) if fitting and header is not False else None
+    chosen = max(fitting, key=preference) if fitting and header is not False else None
     if chosen is None and header:
         chosen = next((at for at in range(n_rows) if sample.names(at) is not None), None)
     if chosen is None and header is None and wordy and not is_spaced:

@@ -13,7 +13,7 @@ from hubkit._core import Integers
 from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, first_neighbors
 from hubkit.evaluation.folds._splits import Split
 from hubkit.learn import Depths
-from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows, check_rows
+from hubkit.neighbors import NeighborGraph, Rows, check_rows
 from hubkit.preprocessing import Preprocessor
 from hubkit.search import Searcher, SearchSpec
 
@@ -127,8 +127,7 @@ class FoldGraphs:
         self._latest: dict[bool, NeighborGraph] = {}
         self._lister: Callable[[Integers, int], FoldLists] | None = None
         self._searcher: Searcher | None = None
-        self._index: NeighborIndex | None = None
-        self._test_rows: Any = None
+        self._rows: tuple[Rows, ...] = ()
 
     def get(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
         latest = self._latest.get(of_test)
@@ -152,7 +151,7 @@ class FoldGraphs:
         self._lister = self._lister or shortcut.lister(fold)
         indices, distances, short = self._lister(fold.test if of_test else fold.train, depth)
         if len(short):
-            found = self._repaired(fold, depth, of_test, short)
+            found = self._searched(fold, depth, of_test, short)
             indices[short], distances[short] = found.indices, found.distances
         return NeighborGraph(
             indices,
@@ -163,26 +162,24 @@ class FoldGraphs:
             recall=1.0,
         )
 
-    def _searched(self, fold: Fold, depth: int, of_test: bool) -> NeighborGraph:
-        """Search the fold itself."""
+    def _searched(
+        self, fold: Fold, depth: int, of_test: bool, short: Integers | None = None
+    ) -> NeighborGraph:
+        """Search the fold itself: for all its lists, or for those that a shortcut left `short`."""
         if self._searcher is None:
-            train_rows, self._test_rows = fold.rows(self._search)
-            self._searcher = fold.own_search(self._search).fit(train_rows, fold.codes).build()
-        return self._searcher.graph(depth, self._test_rows if of_test else None)
-
-    def _repaired(self, fold: Fold, depth: int, of_test: bool, short: Integers) -> NeighborGraph:
-        """Search the fold for the rows whose lists a shortcut left `short`."""
-        if self._index is None:
-            train_rows, self._test_rows = fold.rows(self._search)
-            self._index = fold.own_search(self._search).index(train_rows)
-        index = self._index
+            self._rows = fold.rows(self._search)
+            self._searcher = fold.own_search(self._search).fit(self._rows[0], fold.codes).build()
+        train, test = self._rows
+        if short is None:
+            return self._searcher.graph(depth, test if of_test else None)
         if of_test:
-            return index.graph(depth, self._test_rows[short])
-        itself = np.arange(index.n_items)
-        return index.graph(depth, index.items[short], groups=itself, query_groups=short)
+            return self._searcher.graph(depth, test[short])
+        # As a group of its own, a training row stays out of its own list.
+        searcher = replace(self._searcher, groups=np.arange(len(fold.train)))
+        return searcher.graph(depth, train[short], query_groups=short)
 
 
-def take_rows(X: Any, rows: NDArray[np.int64], columns: NDArray[np.int64] | None = None) -> Any:
+def take_rows(X: Any, rows: Integers, columns: Integers | None = None) -> Any:
     """Some rows of an array, CSR matrix or data frame, and of a square one some columns too."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[rows] if columns is None else X.iloc[rows, columns]

@@ -42,7 +42,7 @@ class LabelNoise:
             graph = fold.training_graph(self.search, min(HUB_DEPTH, n_rows - 1))
             occurrences = np.bincount(graph.indices.ravel(), minlength=n_rows)
             order = order[np.argsort(-occurrences[order], kind="stable")]
-        victims = order[: round(self.share * n_rows)]
+        mislabelled = order[: round(self.share * n_rows)]
         codes = fold.codes.copy()
-        codes[victims] = (codes[victims] + steps[victims]) % n_classes
+        codes[mislabelled] = (codes[mislabelled] + steps[mislabelled]) % n_classes
         return fold.known[codes]

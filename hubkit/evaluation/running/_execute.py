@@ -6,40 +6,28 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hubkit._core import blocks, run_tasks
-from hubkit.evaluation.running._job import Job, Outcome, join_folds
+from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._resume import Checkpoints, plan_checkpoints
 from hubkit.evaluation.running._runs import Run
 from hubkit.neighbors import resolve_backend
 
-
-class Missing(NamedTuple):
-    """The blocks that one part of a job lacks, and where that part's runs are in the job."""
-
-    part: Checkpoints
-    runs: slice
-    blocks: list[range]
-
-
-Pending = list[tuple[Job, list[Missing]]]
+# Each unfinished job, with its parts and where their runs are in it.
+Pending = list[tuple[Job, list[tuple[Checkpoints, slice]]]]
 Finished = Iterator[tuple[Checkpoints, range, Outcome]]
 
 
 def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> list[Outcome]:
     """Return the outcome of each job, taking what is finished already from `store`."""
     plans = [plan_checkpoints(job, store) for job in jobs]
-    outcomes = {
-        part: {block: part.get(block) for block in part.job.blocks()}
-        for plan in plans
-        for part in plan
-    }
-    pending = [work for plan in plans if (work := _unfinished(plan, outcomes))]
-    total = sum(len(part.job.problem.splits) for part in outcomes)
-    done = total - sum(len(b) for _, parts in pending for part in parts for b in part.blocks)
+    pending: Pending = [work for plan in plans if (work := _unfinished(plan))]
+    parts = [part for plan in plans for part in plan]
+    total = sum(len(part.job.problem.splits) for part in parts)
+    done = total - sum(len(block) for part in parts for block in part.missing())
     with _progress_bar(progress, done, total) as advance:
         if client is None:
             finished = _run_here(pending, advance)
@@ -47,19 +35,16 @@ def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> 
             finished = _run_on_cluster(client, pending, advance)
         for part, block, outcome in finished:
             part.put(block, outcome)
-            outcomes[part][block] = outcome
-    return [_join_parts(job, plan, outcomes) for job, plan in zip(jobs, plans, strict=True)]
+    return [_join_parts(job, plan) for job, plan in zip(jobs, plans, strict=True)]
 
 
-def _unfinished(
-    plan: list[Checkpoints], outcomes: dict[Checkpoints, Any]
-) -> tuple[Job, list[Missing]] | None:
+def _unfinished(plan: list[Checkpoints]) -> tuple[Job, list[tuple[Checkpoints, slice]]] | None:
     """One job for all the parts that lack blocks, so that they share their data and searches."""
     runs: list[Run] = []
     parts = []
     for part in plan:
-        if lacking := [block for block, outcome in outcomes[part].items() if outcome is None]:
-            parts.append(Missing(part, slice(len(runs), len(runs) + len(part.job.runs)), lacking))
+        if part.missing():
+            parts.append((part, slice(len(runs), len(runs) + len(part.job.runs))))
             runs += part.job.runs
     return (replace(plan[0].job, runs=runs), parts) if parts else None
 
@@ -78,12 +63,12 @@ def _progress_bar(progress: bool | None, done: int, total: int) -> Iterator[Call
 def _run_here(pending: Pending, advance: Callable[..., Any]) -> Finished:
     for job, parts in pending:
         prepared = job.prepared()
-        for part, runs, lacking in parts:
-            own = prepared.only(runs)
+        for part, runs in parts:
+            own, missing = prepared.only(runs), part.missing()
             evaluate, n_threads = partial(own.evaluate, on_fold=advance), own.fold_threads()
-            for turn in blocks(len(lacking), n_threads):
-                found = run_tasks(evaluate, lacking[turn], n_threads)
-                for block, outcome in zip(lacking[turn], found, strict=True):
+            for turn in blocks(len(missing), n_threads):
+                found = run_tasks(evaluate, missing[turn], n_threads)
+                for block, outcome in zip(missing[turn], found, strict=True):
                     yield part, block, outcome
 
 
@@ -107,8 +92,8 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
                 # task, the scheduler can send it again.
                 warnings.filterwarnings("ignore", "Sending large graph")
                 prepared = client.submit(Job.prepared, job, pure=False)
-            for part, runs, lacking in parts:
-                for block in lacking:
+            for part, runs in parts:
+                for block in part.missing():
                     tasks[client.submit(_evaluate, prepared, runs, block, pure=False)] = part, block
         for future in as_completed(list(tasks), loop=client.loop):
             part, block = tasks[future]
@@ -122,8 +107,8 @@ def _evaluate(prepared: Job, runs: slice, block: range) -> Outcome:
     return prepared.only(runs).evaluate(block)
 
 
-def _join_parts(job: Job, plan: list[Checkpoints], outcomes: dict[Checkpoints, Any]) -> Outcome:
-    parts = [join_folds(list(outcomes[part].values())) for part in plan]
+def _join_parts(job: Job, plan: list[Checkpoints]) -> Outcome:
+    parts = [part.outcome() for part in plan]
     place = {run: row for row, run in enumerate(run for part in plan for run in part.job.runs)}
     order = [place[run] for run in job.runs]
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import blocks, plain, thread_count
+from hubkit._core import as_json, blocks, thread_count
 from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._scores import Score, needs_confidence, score_fold
@@ -33,7 +33,7 @@ LARGE_ROWS = 5000
 FOLDS_PER_BLOCK = 10
 # Rows times runs. Above this, a fold in a thread would hold up Ctrl-C.
 THREADED_VOTERS = 2**22
-# With less of the data in training, a shared graph would be mostly struck out.
+# With less of the data in training, a shared graph would be mostly filtered out.
 LEAST_TRAINING_SHARE = 0.25
 
 
@@ -128,7 +128,7 @@ class Job:
         scores, predictions, counts = score_fold(
             self.scoring, fold.truth, fold.known, self.problem.classes, answers
         )
-        choices = ["" if a.choice is None else json.dumps(plain(a.choice)) for a in answers]
+        choices = ["" if a.choice is None else json.dumps(as_json(a.choice)) for a in answers]
         return {
             "scores": scores[:, None],
             "recall": np.array([[answer.recall] for answer in answers], np.float64),

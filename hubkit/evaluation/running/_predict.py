@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from hubkit._core import Integers
+from hubkit._core import Floats, Integers
 from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import reads_groups
 from hubkit.evaluation.running._runs import Run, final_step, is_pairwise
@@ -22,7 +22,7 @@ class Answer(NamedTuple):
     """One run's output for the test rows, in terms of the classes of the training fold."""
 
     codes: Integers
-    confidence: NDArray[np.float64] | None
+    confidence: Floats | None
     recall: float | None
     choice: dict[str, Any] | None = None
 
@@ -79,9 +79,11 @@ def _copy(X: Any) -> Any:
     return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()
 
 
-def _confidence(model: Any, test: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
+def _confidence(model: Any, test: Any, classes: NDArray[Any]) -> Floats:
     # scikit-learn's roc_auc prefers a decision function, and its roc_auc_ovr probabilities.
-    order = ["predict_proba", "decision_function"][:: -1 if len(classes) == 2 else 1]
+    order = ["predict_proba", "decision_function"]
+    if len(classes) == 2:
+        order.reverse()
     names = [name for name in order if hasattr(model, name)]
     values = np.asarray(getattr(model, names[0])(test) if names else [], dtype=np.float64)
     if values.ndim == 1:

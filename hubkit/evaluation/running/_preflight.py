@@ -55,10 +55,10 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
     tested = np.zeros(len(sizes), np.bool_)
     for split in problem.splits:
         tested[problem.codes[split.test]] = True
-    neglected = tested & ~outcome["ever_predicted"]
-    if neglected.any():
-        names = list(dict.fromkeys(job.runs[row].name for row in np.flatnonzero(neglected.any(1))))
-        classes = problem.classes[neglected.any(0)].tolist()
+    missed = tested & ~outcome["ever_predicted"]
+    if missed.any():
+        names = list(dict.fromkeys(job.runs[row].name for row in np.flatnonzero(missed.any(1))))
+        classes = problem.classes[missed.any(0)].tolist()
         verb = "never predicts" if len(names) == 1 else "each never predicts"
         what = (
             f"class {classes[0]}"

@@ -16,27 +16,34 @@ import sklearn
 
 from hubkit._core import VERSION, content_hash
 from hubkit.evaluation._fingerprint import fingerprint
-from hubkit.evaluation.running._job import Job, Outcome
+from hubkit.evaluation.running._job import Job, Outcome, join_folds
 
 _BACKEND_PACKAGES = ("faiss-cpu", "hnswlib", "pynndescent")
 
 
 class Checkpoints:
-    """The stored blocks of one job. Without a `key` nothing is stored or found."""
+    """The finished blocks of some runs of a job. Without a `key` nothing is stored or found."""
 
     def __init__(self, job: Job, store: Any = None, key: str | None = None) -> None:
         self.job, self._store, self._key = job, store, key
+        self._outcomes: dict[range, Any] = {
+            block: store.get(content_hash(key, block)) if key else None for block in job.blocks()
+        }
 
-    def get(self, block: range) -> Outcome | None:
-        return self._store.get(content_hash(self._key, block)) if self._key else None
+    def missing(self) -> list[range]:
+        return [block for block, outcome in self._outcomes.items() if outcome is None]
 
     def put(self, block: range, outcome: Outcome) -> None:
+        self._outcomes[block] = outcome
         if self._key:
             self._store.put(content_hash(self._key, block), outcome)
 
+    def outcome(self) -> Outcome:
+        return join_folds(list(self._outcomes.values()))
+
 
 def plan_checkpoints(job: Job, store: Any) -> list[Checkpoints]:
-    """Part a job into the runs whose results can be stored, and the others.
+    """Divide a job into the runs whose results can be stored, and the others.
 
     A result is stored only if its key fixes it: see `fingerprint`.
     """

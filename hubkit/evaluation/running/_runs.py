@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from hubkit._core import is_ours, plain
+from hubkit._core import as_json, is_ours
 from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.learn import Depths, GraphClassifier, check_parameters, family_of, fold_depths
 from hubkit.neighbors import IndexOptions
@@ -61,7 +61,7 @@ class Run:
 
     @property
     def k(self) -> int | None:
-        k = plain(getattr(final_step(self.estimator), "n_neighbors", None))
+        k = as_json(getattr(final_step(self.estimator), "n_neighbors", None))
         return k if isinstance(k, int) and self.kind is not Kind.AUTO_K else None
 
     @cached_property

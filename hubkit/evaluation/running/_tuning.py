@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from hubkit._core import Floats
 from hubkit.evaluation._scores import Score, score_fold
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
@@ -139,5 +140,5 @@ class _Answered(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         return self.classes_[self.answer.codes]
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64] | None:
+    def predict_proba(self, X: Any) -> Floats | None:
         return self.answer.confidence

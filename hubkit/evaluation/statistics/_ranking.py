@@ -56,13 +56,17 @@ def rank_methods(means: pd.DataFrame, score: Score, alpha: float) -> Ranking:
             f"A ranking needs at least 2 data sets and 2 methods, got {n_datasets} and "
             f"{n_methods}; use summary() for a single data set."
         )
-    merits = score.sign * means
-    ranks = merits.round(TIE_DECIMALS).rank(axis=1, ascending=False)
+    signed = score.sign * means
+    ranks = signed.round(TIE_DECIMALS).rank(axis=1, ascending=False)
     mean_ranks = ranks.mean().sort_values(kind="stable")
     statistic = _friedman_statistic(ranks.to_numpy())
     studentized_range = stats.studentized_range.ppf(1 - alpha, n_methods, np.inf)
     pairs = pd.DataFrame(
-        {"method": method, "other": other, **_duel((merits[method] - merits[other]).to_numpy())}
+        {
+            "method": method,
+            "other": other,
+            **_test_pair(signed[method] - signed[other]),
+        }
         for method, other in itertools.combinations(mean_ranks.index, 2)
     )
     pairs["adjusted_pvalue"] = adjust_pvalues(pairs["pvalue"], "holm")
@@ -86,8 +90,8 @@ def _friedman_statistic(ranks: Floats) -> float:
     return float((ranks.shape[1] - 1) * (centred.sum(0) ** 2).sum() / spread) if spread else 0.0
 
 
-def _duel(differences: Floats) -> dict[str, Any]:
-    differences = differences.round(TIE_DECIMALS)
+def _test_pair(by_dataset: pd.Series) -> dict[str, Any]:
+    differences = by_dataset.to_numpy().round(TIE_DECIMALS)
     statistic, pvalue = _wilcoxon(differences[differences != 0])
     return {
         "wins": int((differences > 0).sum()),

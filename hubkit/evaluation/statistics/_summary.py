@@ -39,12 +39,12 @@ def summary_rows(
     The two kinds of test answer different questions, so each is adjusted as its own family.
     `sign` is -1 if lower scores are better.
     """
-    merits = {run: sign * values.mean().round(TIE_DECIMALS) for run, values in scores.items()}
+    signed_means = {run: sign * values.mean().round(TIE_DECIMALS) for run, values in scores.items()}
     rows, against_baseline, against_plain = [], [], []
-    rivals = [run for run in scores if run.method in baselines]
+    baseline_runs = [run for run in scores if run.method in baselines]
     for run, values in scores.items():
-        at_same_k = [other for other in rivals if other.k == run.k]
-        baseline = max(at_same_k or rivals, key=merits.__getitem__)
+        at_same_k = [other for other in baseline_runs if other.k == run.k]
+        baseline = max(at_same_k or baseline_runs, key=signed_means.__getitem__)
         test = _NO_TEST if baseline == run else t_test_of(values - scores[baseline], ratio)
         plain = RunName(plain_forms[run.method] or "", run.k)
         against_baseline.append(test)

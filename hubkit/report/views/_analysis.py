@@ -9,7 +9,7 @@ import pandas as pd
 from hubkit._core import check_count, counted, percent
 from hubkit.analysis import Analysis, TieEffects
 from hubkit.report._document import Document, Figure, Table
-from hubkit.report._words import metric_words, recall_text, repeat_passages, search_words, sentence
+from hubkit.report._words import metric_words, repeat_passages, search_words, sentence
 from hubkit.report.formats._data import matrix_record, with_rows
 from hubkit.report.plots import _hubness as plots
 from hubkit.report.views._tables import class_table, measure_table, point_table
@@ -56,7 +56,7 @@ class AnalysisView:
             setting=sentence(
                 [
                     metric_words(result.metric, result.reduction),
-                    search_words(result.backend, recall_text(result.recall), result.is_exact),
+                    search_words(result.backend, [result.recall], result.is_exact),
                     f"k = {result.n_neighbors}",
                     size,
                     self._preparation,

@@ -12,7 +12,6 @@ from hubkit.report._words import (
     interval,
     metric_words,
     number,
-    recall_text,
     repeat_passages,
     search_words,
     sentence,
@@ -45,7 +44,7 @@ class AuditView:
             setting=sentence(
                 [
                     metric_words(result.metric),
-                    search_words(result.backend, recall_text(result.recall), result.is_exact),
+                    search_words(result.backend, [result.recall], result.is_exact),
                     f"k = {result.n_neighbors}",
                     counted(result.n_items, "item"),
                     counted(result.n_queries or 0, "query") if has_queries else "each as a query",

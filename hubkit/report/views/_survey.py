@@ -58,18 +58,14 @@ class SurveyView:
         if len(self._all) == 1:
             return views[0].document(medium)
         first = self._all[0]
-        recalls = sorted(recall_text(each.recall) for each in self._all)
+        recalls = [each.recall for each in self._all]
         subject = first.name if len(views) == 1 else f"{len(views)} data sets"
         document = Document(
             title=f"Hubness of {subject}",
             setting=sentence(
                 [
                     metric_words(first.metric, first.reduction),
-                    search_words(
-                        first.backend,
-                        " to ".join(sorted({recalls[0], recalls[-1]})),
-                        first.is_exact,
-                    ),
+                    search_words(first.backend, recalls, first.is_exact),
                     k_range(each.n_neighbors for each in self._all),
                     self._preparation,
                 ]

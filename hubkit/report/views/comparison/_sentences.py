@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import counted, listed, percent
-from hubkit.evaluation import Comparison, Ranking
+from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     at_k,
@@ -42,7 +42,8 @@ def findings(stats: Statistics) -> list[str]:
 
 
 def _best_run(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
-    best = runs[runs["mean"].round(12) == notation.best(runs["mean"].round(12))]
+    means = runs["mean"].round(TIE_DECIMALS)
+    best = runs[means == notation.best(means)]
     names, run = _run_names(stats, best), next(best.itertuples())
     verb = "has" if len(best) == 1 else "share"
     extreme = "highest" if notation.score.greater_is_better else "lowest"
@@ -163,13 +164,11 @@ def recalls(result: Comparison) -> dict[str, str]:
 def setting(stats: Statistics) -> str:
     """One sentence with everything that a reader of the numbers must know."""
     result, settings = stats.result, stats.result.settings
-    by_dataset = sorted(set(recalls(result).values()))
-    recall = " to ".join(dict.fromkeys(by_dataset[:1] + by_dataset[-1:]))
     metrics = {metric_words(m): names for m, names in _grouped(result, "metric").items()}
     reductions = {f"reduced by {r}": names for r, names in _grouped(result, "reduction").items()}
     searches: dict[str, list[str]] = {}
     for backend, names in _grouped(result, "backend").items():
-        words = search_words(backend, recall, result.methods[names[0]]["exact"])
+        words = search_words(backend, result.datasets["recall"], result.methods[names[0]]["exact"])
         searches.setdefault(words, []).extend(names)
     noise = settings.get("label_noise")
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"

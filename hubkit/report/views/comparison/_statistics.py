@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Real
 from typing import Any
@@ -72,7 +72,7 @@ class Notation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ComparisonOptions:
     """What a comparison's report can be asked; the command line checks these before it runs."""
 
     alpha: float = 0.05
@@ -103,13 +103,10 @@ class Options:
             )
 
 
-OPTION_NAMES = [field.name for field in fields(Options)]
-
-
 class Statistics:
     """A comparison's summary, rankings and confusion matrices."""
 
-    def __init__(self, result: Comparison, options: Options) -> None:
+    def __init__(self, result: Comparison, options: ComparisonOptions) -> None:
         self.result, self.options = result, options
         runs = result.scores[["method", "k"]].drop_duplicates()
         self.ks = sorted(runs["k"].dropna().unique().tolist())
@@ -169,10 +166,8 @@ class Statistics:
             if pd.isna(row.pvalue):
                 tests.append([math.nan] * len(BAYES_COLUMNS))
                 continue
-            folds, sign = (
-                fold_scores(row.dataset, row.score),
-                self.result.score_named(row.score).sign,
-            )
+            folds = fold_scores(row.dataset, row.score)
+            sign = self.result.score_named(row.score).sign
             own, baseline = (
                 sign * folds[RunName(method, None if pd.isna(k) else k)]
                 for method, k in ((row.method, row.k), (row.baseline, row.baseline_k))

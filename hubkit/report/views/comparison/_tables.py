@@ -137,11 +137,11 @@ def bayesian(stats: Statistics, notation: Notation) -> Iterator[Table]:
 def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
     """Mean ranks, and how each method fares against the best-ranked one."""
     first = ranking.mean_ranks.index[0]
-    duels = ranking.pairs[ranking.pairs["method"] == first].set_index("other")
-    duels = duels.rename(columns={"wins": "losses", "losses": "wins"})
+    against_first = ranking.pairs[ranking.pairs["method"] == first].set_index("other")
+    against_first = against_first.rename(columns={"wins": "losses", "losses": "wins"})
     rows: list[list[Cell]] = []
     for method, rank in ranking.mean_ranks.items():
-        cells = [Number("")] * 2 if method == first else _duel(duels.loc[method])
+        cells = [Number("")] * 2 if method == first else _pair_cells(against_first.loc[method])
         rows.append([method, number(rank, is_best=rank == ranking.mean_ranks.iloc[0]), *cells])
     note = (
         f"Rank 1 is best. Friedman's test: {p_equals(ranking.friedman_pvalue)}; Nemenyi's critical "
@@ -153,13 +153,13 @@ def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
 
 
 def pairs(stats: Statistics, notation: Notation, ranking: Ranking, *, is_folded: bool) -> Table:
-    rows = [[pair.method, pair.other, *_duel(pair)] for pair in ranking.pairs.itertuples()]
+    rows = [[pair.method, pair.other, *_pair_cells(pair)] for pair in ranking.pairs.itertuples()]
     title = f"Every pair of methods by {notation.name}{at_k(stats.at_k)}"
     note = "Wilcoxon's signed-rank test over the data sets, with Holm's correction."
     return Table(title, ["method", "against", "wins/ties/losses", "p"], rows, note, 2, is_folded)
 
 
-def _duel(pair: Any) -> list[Number]:
+def _pair_cells(pair: Any) -> list[Number]:
     return [Number(f"{pair.wins}/{pair.ties}/{pair.losses}"), pvalue(pair.adjusted_pvalue)]
 
 

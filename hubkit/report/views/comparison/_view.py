@@ -1,7 +1,7 @@
 """A comparison's report."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from hubkit.report.formats._data import matrix_record
 from hubkit.report.plots._scores import critical_difference, draw_against_k, draw_intervals
 from hubkit.report.views.comparison import _sentences as sentences
 from hubkit.report.views.comparison import _tables as tables
-from hubkit.report.views.comparison._statistics import OPTION_NAMES, Notation, Options, Statistics
+from hubkit.report.views.comparison._statistics import ComparisonOptions, Notation, Statistics
 
 _MOST_DETAILED_ROWS = 30
 _MOST_PLOTTED_DATASETS = 24
@@ -23,13 +23,13 @@ _MARK_WORDS = {"+": "better", "-": "worse", "": ""}
 
 
 class ComparisonView:
-    """A comparison under one choice of `Options`."""
+    """A comparison under one choice of `ComparisonOptions`."""
 
-    OPTIONS = OPTION_NAMES
+    OPTIONS = [field.name for field in fields(ComparisonOptions)]
 
     def __init__(self, result: Comparison, command: str = "", **options: Any) -> None:
         self._result, self._command = result, command
-        self._stats = Statistics(result, Options(**options))
+        self._stats = Statistics(result, ComparisonOptions(**options))
 
     def document(self, medium: str) -> Document:
         stats, result = self._stats, self._result
