@@ -11,12 +11,13 @@ from sklearn.utils import check_random_state
 
 from hubkit._core import Floats, Integers, blocks, check_choice, check_count, warn
 from hubkit.hubness import occurrences
-from hubkit.learn._estimator import Codes, check_neighbor_count
+from hubkit.learn._checks import check_neighbor_count
 from hubkit.neighbors import (
     BackendLike,
     CacheLike,
     MetricLike,
     NeighborIndex,
+    Rows,
     RowsLike,
     resolve_metric,
 )
@@ -158,7 +159,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
     def _is_seeded_by_draw(self) -> bool:
         return isinstance(self.init, str) and self.init == "k-means++"
 
-    def _seed(self, rows: Any, random: np.random.RandomState) -> None:
+    def _seed(self, rows: Rows, random: np.random.RandomState) -> None:
         if not self._is_seeded_by_draw:
             for cluster, row in enumerate(np.asarray(self.init).tolist()):
                 self._move_to_row(cluster, rows, row)
@@ -169,7 +170,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
             gaps = np.minimum(gaps, self._nearest_center(rows, slice(cluster - 1, cluster))[1])
             self._move_to_row(cluster, rows, _draw_by_square(gaps, random))
 
-    def _assign(self, rows: Any) -> tuple[Codes, Floats]:
+    def _assign(self, rows: Rows) -> tuple[Integers, Floats]:
         """Find each row's nearest centre, moving any that is left alone to the remotest row."""
         labels, distances = self._nearest_center(rows)
         for _ in range(self.n_clusters):
@@ -181,7 +182,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
         return labels, distances
 
     def _update(
-        self, rows: Any, labels: Codes, certainty: float, random: np.random.RandomState
+        self, rows: Rows, labels: Integers, certainty: float, random: np.random.RandomState
     ) -> None:
         for cluster in np.unique(labels):
             members = np.flatnonzero(labels == cluster)
@@ -198,13 +199,13 @@ class HubClustering(ClusterMixin, SearchEstimator):
         """Under cosine, members that cancel out leave their mean no direction."""
         return bool(mean.any()) or not resolve_metric(self.metric).is_angular
 
-    def _move_to_row(self, cluster: int, rows: Any, row: int) -> None:
+    def _move_to_row(self, cluster: int, rows: Rows, row: int) -> None:
         self.cluster_centers_[cluster] = (
             rows[[row]].toarray() if sparse.issparse(rows) else rows[row]
         )
         self.center_indices_[cluster] = row
 
-    def _nearest_center(self, rows: Any, among: slice = slice(None)) -> tuple[Codes, Floats]:
+    def _nearest_center(self, rows: Rows, among: slice = slice(None)) -> tuple[Integers, Floats]:
         if self._is_precomputed():
             to_centers = np.asarray(rows[:, self.center_indices_[among]], np.float64)
             return to_centers.argmin(axis=1), to_centers.min(axis=1)
@@ -223,7 +224,7 @@ def _draw_by_square(values: NDArray[Any], random: np.random.RandomState) -> int:
     return int(np.searchsorted(bounds, random.random_sample() * bounds[-1], side="right"))
 
 
-def _mean_of(rows: Any, members: NDArray[np.intp]) -> Floats:
+def _mean_of(rows: Rows, members: NDArray[np.intp]) -> Floats:
     if sparse.issparse(rows):
         return np.asarray(rows[members].astype(np.float64).sum(axis=0)).ravel() / len(members)
     # In blocks, so that a memory-mapped file is not copied.

@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from hubkit._core import Floats, check_choice
+from hubkit._core import Floats, Integers, check_choice
 from hubkit.hubness import occurrences
-from hubkit.learn._all_pairs import map_distances
-from hubkit.learn._estimator import Codes, check_neighbor_count, check_number, share_of
+from hubkit.learn._checks import check_neighbor_count, check_number, share_of
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
 from hubkit.search import SearchEstimator
 
@@ -103,7 +102,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         self.occurrences_ = counts = occurrences(graph).total
         around = counts[graph.indices].sum(axis=1)
 
-        def lowest(step: int) -> Codes:
+        def lowest(step: int) -> Integers:
             return np.partition(_blend(counts, around, step), n_outliers - 1)[:n_outliers]
 
         steps = range(STEPS + 1 if self.method == "antihub2" else 1)
@@ -123,7 +122,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         """Return minus the outlier score of each new row: lower is more outlying."""
         queries = self._query_rows(X)
         # At an equal distance the training row stays in the list, as it is the earlier one.
-        parts = map_distances(self._index, queries, lambda _, to: (to < self._radii).sum(axis=1))
+        parts = [(to < self._radii).sum(axis=1) for _, to in self._index.distance_blocks(queries)]
         counts = around = np.concatenate(parts)
         if self._step:
             neighbors = self._index.graph(self.n_neighbors, queries).indices
@@ -141,7 +140,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
 
-def _blend(own: Codes, around: Codes, step: int) -> Codes:
+def _blend(own: Integers, around: Integers, step: int) -> Integers:
     return (STEPS - step) * own + step * around
 
 

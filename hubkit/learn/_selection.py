@@ -8,15 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
 
-from hubkit._core import Floats, check_choice, check_count
+from hubkit._core import Floats, Integers, check_choice, check_count
 from hubkit.hubness import occurrences
-from hubkit.learn._estimator import (
-    Codes,
-    check_neighbor_count,
-    check_number,
-    encode_labels,
-    share_of,
-)
+from hubkit.learn._checks import check_neighbor_count, check_number, encode_classes, share_of
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike
 from hubkit.search import SearchEstimator
 
@@ -28,8 +22,8 @@ CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-Table = TypeVar("Table", bound=RowsLike)
-Column = TypeVar("Column", bound=ArrayLike)
+Features = TypeVar("Features", bound=RowsLike)
+Targets = TypeVar("Targets", bound=ArrayLike)
 
 
 class Selector(SearchEstimator):
@@ -40,16 +34,16 @@ class Selector(SearchEstimator):
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Score the rows `X` with labels `y`, and choose `sample_indices_`."""
         rows = self._training_rows(X)
-        _, codes = encode_labels(y, rows.shape[0])
+        _, codes = encode_classes(y, rows.shape[0])
         self.scores_, self.sample_indices_ = self._select(rows, codes)
         return self
 
-    def fit_resample(self, X: Table, y: Column) -> tuple[Table, Column]:
+    def fit_resample(self, X: Features, y: Targets) -> tuple[Features, Targets]:
         """Fit, and return the chosen rows of `X` and `y`, unscaled and in their given order."""
         kept = self.fit(X, y).sample_indices_
         return _take(X, kept), _take(y, kept)
 
-    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+    def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
@@ -105,7 +99,7 @@ class InsightSelector(Selector):
         self.coverage = coverage
         self._set_search(metric, backend, cache, n_jobs)
 
-    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+    def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         n_rows = len(codes)
         k = check_neighbor_count(self.n_neighbors, n_rows)
         score = CRITERIA[check_choice("criterion", self.criterion, CRITERIA)]

@@ -13,6 +13,7 @@ from hubkit.neighbors._rows import (
     needs_no_copy,
     read_only,
     row_blocks,
+    values_per_row,
     with_repeats_summed,
 )
 from hubkit.neighbors._vectors import aligned_empty
@@ -66,5 +67,6 @@ __all__ = [
     "resolve_cache",
     "resolve_metric",
     "row_blocks",
+    "values_per_row",
     "with_repeats_summed",
 ]

@@ -13,7 +13,7 @@ from hubkit.neighbors._index import NeighborIndex
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._resolve import BackendLike
 from hubkit.neighbors.cache._memory import CacheLike
-from hubkit.neighbors.metrics._resolve import MetricLike
+from hubkit.neighbors.metrics._resolve import METRICS, MetricLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class IndexEstimator(Picklable, BaseEstimator):
         if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask
             X = check_rows(X, name)
         if self._is_precomputed():  # scikit-learn expects values to be checked before the width
-            _check_distances(check_array(X, **options), name)
+            METRICS["precomputed"].check_rows(check_rows(check_array(X, **options), name), name)
         return check_rows(validate_data(self, X, reset=reset, **options), name)
 
     def _is_precomputed(self) -> bool:
@@ -88,11 +88,3 @@ class IndexEstimator(Picklable, BaseEstimator):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed()
         tags.input_tags.sparse = not self._is_precomputed()
         return tags
-
-
-def _check_distances(X: RowsLike, name: str) -> None:
-    if (lowest := check_rows(X, name).min()) < 0:
-        raise ValueError(
-            f"Negative values in data ({lowest:g}), but metric='precomputed' takes distances; "
-            "convert similarities first."
-        )

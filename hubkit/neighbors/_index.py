@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hubkit._core import (
+    Floats,
+    Integers,
     Picklable,
+    blocks,
     check_count,
     check_fits_in_memory,
     content_hash,
@@ -17,12 +20,12 @@ from hubkit._core import (
     warn,
 )
 from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._rows import Rows, RowsLike, check_rows
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._base import BuiltIndex, Found, SearchFunction
 from hubkit.neighbors.backends._resolve import BackendLike, check_support, resolve_backend
 from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
 from hubkit.neighbors.cache._resume import is_long, search_resumably
-from hubkit.neighbors.exact._search import Request, Tags, drop_last_column, items_left
+from hubkit.neighbors.exact._search import Request, drop_last_column, items_left
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 
 
@@ -69,7 +72,7 @@ class NeighborIndex(Picklable):
         if not self.backend.is_distributed:
             yield self
             return
-        with self._searcher(np.arange(self.n_items)) as search:
+        with self._opened(np.arange(self.n_items)) as search:
             index = copy(self)
             index._open_search = search
             yield index
@@ -120,6 +123,12 @@ class NeighborIndex(Picklable):
             self.items, rows, candidates, thread_count(self.n_jobs)
         )
 
+    def distance_blocks(self, queries: Rows) -> Iterator[tuple[slice, Floats]]:
+        """The distances from each block of queries to every item, a row for each query."""
+        for block in blocks(queries.shape[0], BLOCK_VALUES // self.n_items):
+            everything = np.tile(np.arange(self.n_items), (block.stop - block.start, 1))
+            yield block, self.distances(everything, queries[block])
+
     def _cache_and_key(self, request: Request) -> tuple[Cache | None, str]:
         cache = resolve_cache(self.cache)
         # A key hashes every item, which costs more than a few exact queries or an index's answer.
@@ -134,7 +143,7 @@ class NeighborIndex(Picklable):
         rows = self.items, request.queries, request.query_tags, request.item_tags
         return cache, content_hash("graph", *rows, self.metric.cache_key, *backend_key)
 
-    def _searcher(self, item_tags: Tags) -> AbstractContextManager[SearchFunction]:
+    def _opened(self, item_tags: Integers) -> AbstractContextManager[SearchFunction]:
         if self._open_search is not None:
             return nullcontext(self._open_search)
         return self.backend.searcher(self.items, self.metric, item_tags, thread_count(self.n_jobs))
@@ -145,7 +154,7 @@ class NeighborIndex(Picklable):
             return gate.search(request, thread_count(self.n_jobs)), []
         rows, tags = self.items if request.queries is None else request.queries, request.query_tags
         depth = request.k + 1  # one neighbour more shows which lists are cut inside a tie
-        with self._searcher(request.item_tags) as search:
+        with self._opened(request.item_tags) as search:
             if cache and cache.persistent and is_long(self.items, len(tags), self.metric):
                 lists, block_keys = search_resumably(
                     lambda block: search(rows[block], depth, tags[block]),
@@ -197,7 +206,7 @@ class NeighborIndex(Picklable):
         same_points: bool,
         groups: ArrayLike | None,
         query_groups: ArrayLike | None,
-    ) -> tuple[Tags, Tags]:
+    ) -> tuple[Integers, Integers]:
         """Codes for the queries and the items; a query never lists an item with its own."""
         if query_groups is not None and (groups is None or same_points):
             raise ValueError("query_groups needs both queries and groups.")

@@ -38,7 +38,7 @@ def check_rows(X: RowsLike, name: str = "X") -> Rows:
     return rows
 
 
-def read_only(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+def read_only(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
     """A C-contiguous read-only view, copied only if it must be. Each layout compiles afresh."""
     view = np.ascontiguousarray(array, dtype=dtype)
     # Arrays from the network can be misaligned, and NumPy's `take` then copies all at each call.
@@ -74,6 +74,11 @@ def csr_parts(rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArr
         read_only(rows.indices, np.int32),
         read_only(rows.indptr, np.int64),
     )
+
+
+def values_per_row(rows: Rows) -> int:
+    """How many values a row stores, on average and at least 1."""
+    return max(1, rows.nnz // rows.shape[0]) if sparse.issparse(rows) else rows.shape[1]
 
 
 def row_blocks(rows: Rows, n_values: int = BLOCK_VALUES) -> list[slice]:

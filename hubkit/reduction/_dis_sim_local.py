@@ -15,9 +15,11 @@ from hubkit.neighbors import (
     dot,
     kernel_rows,
     needs_no_copy,
+    read_only,
+    values_per_row,
 )
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Candidates, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch
 
 
 class DisSimLocal(Reducer):
@@ -75,19 +77,12 @@ class DisSimLocal(Reducer):
         nearest = lists.indices[block, : self.n_neighbors]
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
         rows, is_sparse = lists.rows[block], sparse.issparse(reference)
-        width = max(1, reference.nnz // reference.shape[0]) if is_sparse else reference.shape[1]
         measure = _sparse_to_centroids if is_sparse else _dense_to_centroids
-        return np.concatenate(
-            [
-                measure(
-                    kernel_rows(rows[part], as_sparse=is_sparse),
-                    reference,
-                    nearest[part],
-                    counts[part],
-                )
-                for part in blocks(len(counts), BLOCK_VALUES // (width * nearest.shape[1]))
-            ]
-        )
+        size, parts = BLOCK_VALUES // (values_per_row(reference) * nearest.shape[1]), []
+        for part in blocks(len(counts), size):
+            points = kernel_rows(rows[part], as_sparse=is_sparse)
+            parts.append(measure(points, reference, nearest[part], counts[part]))
+        return np.concatenate(parts)
 
 
 def _dense_to_centroids(rows: Rows, reference: Rows, nearest: Integers, counts: Integers) -> Floats:
@@ -96,7 +91,7 @@ def _dense_to_centroids(rows: Rows, reference: Rows, nearest: Integers, counts: 
         nearest = np.arange(nearest.size).reshape(nearest.shape)
     out, step = np.empty(len(rows)), np.empty((1, rows.shape[1]))
     reference = kernel_rows(reference, as_sparse=False)
-    _measure_steps(rows, reference, frozen(nearest), frozen(counts), step, out)
+    _measure_steps(rows, reference, read_only(nearest), read_only(counts), step, out)
     return out
 
 

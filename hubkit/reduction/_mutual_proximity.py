@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
+from hubkit.neighbors import read_only
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Candidates, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch
 
 ListArrays = tuple[Integers, Floats, Integers]
 
@@ -30,14 +31,14 @@ class MutualProximityGaussian(Reducer):
     def _moments(self, lists: Candidates, block: slice) -> tuple[Floats, Floats]:
         counts = np.minimum(lists.lengths[block], self._depth() or lists.whole.n_neighbors)
         means, deviations = np.empty(len(counts)), np.empty(len(counts))
-        _measure_moments(lists.distances[block], frozen(counts), means, deviations)
+        _measure_moments(lists.distances[block], read_only(counts), means, deviations)
         return means, deviations
 
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         distances = candidates.distances[block]
         moments = (*self._moments(candidates, block), self._means, self._deviations)
         out = np.empty(distances.shape)
-        _gaussian_values(candidates.indices[block], distances, *map(frozen, moments), out)
+        _gaussian_values(candidates.indices[block], distances, *map(read_only, moments), out)
         return out
 
 
@@ -76,7 +77,7 @@ class MutualProximityEmpirical(Reducer):
 
 
 def _arrays(lists: Candidates, block: slice) -> ListArrays:
-    return lists.indices[block], lists.distances[block], frozen(lists.lengths[block])
+    return lists.indices[block], lists.distances[block], read_only(lists.lengths[block])
 
 
 @kernel

@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hubkit._core import Floats, Integers, blocks, check_count, run_tasks, thread_count, warn
+from hubkit._core import (
+    Floats,
+    Integers,
+    blocks,
+    check_count,
+    kernel,
+    run_tasks,
+    thread_count,
+    warn,
+)
 from hubkit.neighbors import (
     BackendLike,
     CacheLike,
@@ -21,13 +30,15 @@ from hubkit.neighbors import (
     NeighborIndex,
     Rows,
     RowsLike,
+    read_only,
     recall_of,
     resolve_metric,
 )
-from hubkit.reduction._ranking import smallest_first
 from hubkit.reduction._search import Candidates, SharedSearch
 
 _BLOCK_CANDIDATES = 2**16
+# Insertion costs up to this many steps a candidate, so longer lists are sorted.
+_LONGEST_INSERTION = 128
 
 
 class Reducer(IndexEstimator):
@@ -62,7 +73,7 @@ class Reducer(IndexEstimator):
     _needs_labels: ClassVar[bool] = False
     _uses_bank: ClassVar[bool] = True
     _has_neighborhood: ClassVar[bool] = True
-    _default_metric: ClassVar[str] = "manhattan"
+    _default_metric: ClassVar[MetricLike] = IndexOptions.metric
     _fitted_attribute = "_shared"
 
     def __init__(
@@ -175,7 +186,7 @@ class Reducer(IndexEstimator):
 
         def rerank(block: slice) -> None:
             reduced = self._leading_values(candidates, block, kept)
-            places = smallest_first(reduced, candidates.lengths[block], kept)
+            places = _smallest_first(reduced, candidates.lengths[block], kept)
             indices[block] = candidates.indices[block].take(places)
             distances[block] = candidates.distances[block].take(places)
             values[block] = reduced.take(places)
@@ -284,3 +295,36 @@ def rerank_together(
         graph = reducer._rerank(candidates(reducer._depth(n_neighbors)), n_neighbors)
         lists[reducer.name] = graph.indices
     return plain, lists
+
+
+def _smallest_first(values: Floats, lengths: Integers, kept: int) -> Integers:
+    """The flat positions of each row's `kept` smallest values. Padding is set to infinity.
+
+    Candidates come ordered by distance and row, so a stable choice is the tie rule.
+    """
+    n_rows, width = values.shape
+    if lengths.min() < width:
+        values[np.arange(width) >= lengths[:, None]] = np.inf
+    if kept > _LONGEST_INSERTION:
+        order = np.argsort(values, axis=1, kind="stable")[:, :kept]
+    else:
+        order = np.empty((n_rows, kept), np.int64)
+        _insert(read_only(values), order, np.empty(kept))
+    return order + np.arange(n_rows)[:, None] * width
+
+
+@kernel
+def _insert(values: Floats, order: Integers, best: Floats) -> None:
+    kept = order.shape[1]
+    for row in range(len(values)):
+        for candidate in range(values.shape[1]):
+            value = values[row, candidate]
+            if candidate >= kept and value >= best[kept - 1]:
+                continue
+            at = min(candidate, kept - 1)
+            while at > 0 and best[at - 1] > value:
+                best[at] = best[at - 1]
+                order[row, at] = order[row, at - 1]
+                at -= 1
+            best[at] = value
+            order[row, at] = candidate

@@ -14,18 +14,19 @@ from hubkit.reduction._shared_neighbors import SimCos, SimHub
 
 ReductionLike = str | Reducer | None
 
-_REDUCERS: dict[str, tuple[type[Reducer], dict[str, Any]]] = {
-    "local_scaling": (LocalScaling, {}),
-    "nicdm": (NICDM, {}),
-    "csls": (CSLS, {}),
-    "dis_sim_local": (DisSimLocal, {}),
-    "mp_gaussian": (MutualProximityGaussian, {}),
-    "mp_empirical": (MutualProximityEmpirical, {}),
-    "inverted_softmax": (InvertedSoftmax, {}),
-    "dynamic_inverted_softmax": (InvertedSoftmax, {"dynamic": True}),
-    "simcos": (SimCos, {}),
-    "simhub": (SimHub, {}),
-}
+_PRESETS: list[tuple[type[Reducer], dict[str, Any]]] = [
+    (LocalScaling, {}),
+    (NICDM, {}),
+    (CSLS, {}),
+    (DisSimLocal, {}),
+    (MutualProximityGaussian, {}),
+    (MutualProximityEmpirical, {}),
+    (InvertedSoftmax, {}),
+    (InvertedSoftmax, {"dynamic": True}),
+    (SimCos, {}),
+    (SimHub, {}),
+]
+_REDUCERS = {kind(**preset).name: (kind, preset) for kind, preset in _PRESETS}
 REDUCTION_NAMES = tuple(_REDUCERS)
 _TRANSFORMERS = {"centering": "Centering", "f_norm": "FNorm"}
 

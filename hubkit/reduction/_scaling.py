@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
-from hubkit.neighbors import Metric
+from hubkit.neighbors import Metric, read_only
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Candidates, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch
 
 
 class _RadiusReducer(Reducer):
@@ -40,7 +40,7 @@ class _RatioReducer(_RadiusReducer):
         distances = candidates.distances[block]
         self._refuse_negative(distances)
         out = np.empty(distances.shape)
-        radii = frozen(self._radii(candidates, block)), frozen(self.radii_)
+        radii = read_only(self._radii(candidates, block)), read_only(self.radii_)
         _divide_by_radii(candidates.indices[block], distances, *radii, squared, out)
         return out
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, Picklable, blocks, check_fits_in_memory, encode_column
 from hubkit.neighbors import (
@@ -16,7 +16,6 @@ from hubkit.neighbors import (
     Rows,
     RowsLike,
     items_left,
-    read_only,
     recall_of,
 )
 
@@ -184,8 +183,3 @@ class SharedSearch(Picklable):
             indices[block] = np.argsort(measured, axis=1, kind="stable")[:, :depth]
             distances[block] = np.take_along_axis(measured, indices[block], axis=1)
         return NeighborGraph(indices, distances, self.bank.shape[0], same_points=False)
-
-
-def frozen(values: NDArray[Any]) -> NDArray[Any]:
-    """The one layout that the kernels are compiled for, whether or not a pickle came between."""
-    return read_only(values, values.dtype)

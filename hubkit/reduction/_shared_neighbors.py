@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, encode_column, kernel, warn
 from hubkit.hubness import reverse_entropy
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, read_only
 from hubkit.reduction._reducer import Reducer
-from hubkit.reduction._search import Candidates, SharedSearch, frozen
+from hubkit.reduction._search import Candidates, SharedSearch
 
 
 class _SharedNeighbors(Reducer):
@@ -47,7 +47,7 @@ class _SharedNeighbors(Reducer):
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         indices = candidates.indices[block]
         out, held = np.empty(indices.shape), np.zeros(len(self._sets))
-        _unshared(indices, frozen(self._sets), frozen(self.weights_), held, out)
+        _unshared(indices, read_only(self._sets), read_only(self.weights_), held, out)
         return out
 
 

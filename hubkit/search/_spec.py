@@ -1,4 +1,4 @@
-"""A search, resolved once from the keywords of a public call, and the searcher fitted from it."""
+"""A search resolved once from its keywords, its fitted searcher, and estimators that have one."""
 
 import copy
 from dataclasses import dataclass
@@ -119,3 +119,10 @@ class SearchSpec(IndexOptions):
         reducer.__dict__.update(self.keywords())  # `dataclasses.replace` may have changed them
         labels = y if get_tags(reducer).target_tags.required else None
         return Searcher(reducer.fit(rows, labels, groups=groups))
+
+
+class SearchEstimator(IndexEstimator):
+    """An estimator with the search keywords and, if it has that parameter, a `reduction`."""
+
+    def _search(self) -> SearchSpec:
+        return SearchSpec.of(self)

@@ -10,7 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from hubkit._core import Floats, Integers, check_choice, check_count
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
 from hubkit.reduction import ReductionLike
-from hubkit.search._estimator import SearchEstimator
+from hubkit.search._spec import SearchEstimator
 
 
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SearchEstimator):

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hubkit as hk
-from hubkit.learn import _all_pairs
 from hubkit.learn.fuzzy_rough import _ranges
+from hubkit.neighbors import _index
 from tests.learn import naive
 from tests.learn.samples import as_fractions, as_lists, sample
 
@@ -13,7 +13,7 @@ from tests.learn.samples import as_fractions, as_lists, sample
 @pytest.mark.parametrize("k", [1, 10, 45])
 @pytest.mark.parametrize("seed", range(2))
 def test_predictions_match_the_definition(seed, k, metric, monkeypatch):
-    monkeypatch.setattr(_all_pairs, "BLOCK_ENTRIES", 100)
+    monkeypatch.setattr(_index, "BLOCK_VALUES", 100)
     monkeypatch.setattr(_ranges, "BATCH_ENTRIES", 15)
     X, y, queries = sample(seed)
     queries[:2] *= [[3], [-20]]

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.learn import _all_pairs
+from hubkit.neighbors import _index
 from tests.learn import naive
 from tests.learn.samples import as_fractions, as_lists, sample
 
@@ -25,7 +25,7 @@ def test_insight_matches_the_definition(criterion, k, n_keep):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_fuzzy_rough_selection_matches_the_definition(seed, monkeypatch):
-    monkeypatch.setattr(_all_pairs, "BLOCK_ENTRIES", 300)
+    monkeypatch.setattr(_index, "BLOCK_VALUES", 300)
     X, y, _ = sample(seed)
     quality, kept = naive.frps(*as_lists(X, y))
     model = hk.FuzzyRoughSelector().fit(X, y)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Picklable, check_fits_in_memory
-from hubkit.learn._estimator import Codes
+from hubkit._core import Integers, Picklable, check_fits_in_memory
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.search import SearchSpec
@@ -21,7 +20,7 @@ SMALL_CLASS = 64
 class ClassSearch(Picklable):
     """The training rows of each class, scaled and indexed. It holds one copy of them."""
 
-    def __init__(self, X: Any, codes: Codes, search: SearchSpec) -> None:
+    def __init__(self, X: Any, codes: Integers, search: SearchSpec) -> None:
         n_values = X.nnz if sparse.issparse(X) else X.size
         check_fits_in_memory("A scaled copy of X", 8 * n_values, "use fewer rows")
         self._scaling = RangeScaling(X, search.metric)

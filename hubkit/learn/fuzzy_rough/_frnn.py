@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, check_choice, check_count
+from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
-from hubkit.learn._estimator import check_class_count, encode_labels
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
 from hubkit.learn.fuzzy_rough._owa import ClassDistances, WeightsLike, split_weights
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
@@ -70,7 +70,7 @@ class FRNNClassifier(GraphClassifier):
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Scale the rows `X`, and index those of each class of `y`."""
         rows = self._training_rows(X)
-        classes, codes = encode_labels(y, rows.shape[0])
+        classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
         self._by_class = ClassSearch(rows, codes, self._search())
         self.classes_ = classes

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core import Floats, check_choice, kernel
-from hubkit.learn._estimator import Codes
+from hubkit._core import Floats, Integers, check_choice, kernel
 
 Weights = str | Floats
 WeightsLike = str | ArrayLike | tuple[str | ArrayLike, str | ArrayLike]
 
 # From ranks 1..k. These do not sum to 1: the average divides by the sum that it has itself added
 # up, so that equal memberships average to the same bits in classes of any size.
-FAMILIES: dict[str, Callable[[Codes], Any]] = {
+FAMILIES: dict[str, Callable[[Integers], Any]] = {
     "strict": lambda ranks: ranks == 1,
     "trimmed": lambda ranks: ranks == len(ranks),
     "mean": lambda ranks: np.ones(len(ranks)),
@@ -73,7 +72,7 @@ class ClassDistances:
     memberships from distances cut at 1, then the same from the uncut distances.
     """
 
-    def __init__(self, distances: Floats, widths: Codes, recall: float | None) -> None:
+    def __init__(self, distances: Floats, widths: Integers, recall: float | None) -> None:
         self._distances, self._widths = distances, widths
         self.recall = recall
 
@@ -94,14 +93,14 @@ class ClassDistances:
         return result
 
     @cached_property
-    def _merged(self) -> tuple[Floats, Codes]:
+    def _merged(self) -> tuple[Floats, Integers]:
         """Each query's distances in one ascending list, and the class of each."""
         order = np.argsort(self._distances, axis=1, kind="stable")  # quick on sorted runs
         owners = np.repeat(np.arange(len(self._widths)), self._widths)
         return np.take_along_axis(self._distances, order, axis=1), owners[order]
 
 
-def _weight_table(weights: Weights, lengths: Codes) -> Floats:
+def _weight_table(weights: Weights, lengths: Integers) -> Floats:
     table = np.zeros((len(lengths), lengths.max()))
     for length in set(lengths.tolist()):
         table[lengths == length, :length] = weight_vector(weights, length)
@@ -110,7 +109,7 @@ def _weight_table(weights: Weights, lengths: Codes) -> Floats:
 
 @kernel
 def _average_inside(
-    distances: Floats, starts: Codes, lengths: Codes, weights: Floats, result: Floats
+    distances: Floats, starts: Integers, lengths: Integers, weights: Floats, result: Floats
 ) -> None:
     for query in range(distances.shape[0]):
         for label in range(len(lengths)):
@@ -127,7 +126,7 @@ def _average_inside(
 
 @kernel
 def _average_outside(
-    distances: Floats, owners: Codes, lengths: Codes, weights: Floats, result: Floats
+    distances: Floats, owners: Integers, lengths: Integers, weights: Floats, result: Floats
 ) -> None:
     for query in range(distances.shape[0]):
         for label in range(len(lengths)):

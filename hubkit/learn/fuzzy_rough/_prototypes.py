@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import Floats, kernel
-from hubkit.learn._all_pairs import map_distances
-from hubkit.learn._estimator import Codes
+from hubkit._core import Floats, Integers, kernel
 from hubkit.learn._selection import Selector
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
@@ -48,7 +46,7 @@ class FuzzyRoughSelector(Selector):
     ) -> None:
         self._set_search(metric, backend, cache, n_jobs)
 
-    def _select(self, rows: Rows, codes: Codes) -> tuple[Floats, NDArray[np.intp]]:
+    def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         if len(codes) > MAX_FUZZY_ROUGH_ROWS:
             raise ValueError(
                 f"FuzzyRoughSelector measures every pair of rows, and takes at most "
@@ -61,11 +59,8 @@ class FuzzyRoughSelector(Selector):
         # Every threshold keeps a prefix of this ranking, so one pass scores them all.
         ranking = np.argsort(-quality, kind="stable")
         correct = np.zeros(len(codes), np.int64)
-
-        def count(block: slice, distances: Floats) -> None:
+        for block, distances in index.distance_blocks(index.items):
             _count_correct(distances / scaling.diameter, block.start, ranking, codes, correct)
-
-        map_distances(index, index.items, count)
         # Scaling rounds equal distances apart, and with them equal qualities.
         ranked = quality[ranking]
         ends = np.flatnonzero(np.append(ranked[:-1] - ranked[1:] > TIE_TOLERANCE, True))
@@ -74,23 +69,22 @@ class FuzzyRoughSelector(Selector):
         return quality, np.flatnonzero(quality >= self.threshold_)
 
 
-def _lower_memberships(index: NeighborIndex, codes: Codes, diameter: float) -> Floats:
+def _lower_memberships(index: NeighborIndex, codes: Integers, diameter: float) -> Floats:
     """Each row's mean distance to all rows of other classes, the i-th nearest weighing 1/i."""
     weights = 1 / np.arange(1, len(codes) + 1)
     totals = np.cumsum(weights)[len(codes) - np.bincount(codes) - 1]
-
-    def average(block: slice, distances: Floats) -> Floats:
+    sums = np.empty(len(codes))
+    for block, distances in index.distance_blocks(index.items):
         cut = np.minimum(distances / diameter, 1)
         cut[codes[block, None] == codes] = np.inf
         cut.sort(axis=1)
-        return (np.where(cut < np.inf, cut, 0) * weights).sum(axis=1) / totals[codes[block]]
-
-    return np.concatenate(map_distances(index, index.items, average))
+        sums[block] = (np.where(cut < np.inf, cut, 0) * weights).sum(axis=1)
+    return sums / totals[codes]
 
 
 @kernel
 def _count_correct(
-    distances: Floats, first_row: int, ranking: Codes, codes: Codes, correct: Codes
+    distances: Floats, first_row: int, ranking: Integers, codes: Integers, correct: Integers
 ) -> None:
     """Add 1 to `correct[p]` for each row that 1-NN among `ranking[: p + 1]` labels rightly."""
     for offset in range(distances.shape[0]):

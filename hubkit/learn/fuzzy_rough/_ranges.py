@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Floats, Picklable, blocks
-from hubkit.learn._estimator import Codes
-from hubkit.neighbors import (
-    LARGEST_VALUE,
-    MetricLike,
-    resolve_metric,
-)
+from hubkit._core import Floats, Integers, Picklable, blocks
+from hubkit.neighbors import LARGEST_VALUE, MetricLike, resolve_metric
 
 BATCH_ENTRIES = 2**22
 
@@ -51,7 +46,7 @@ class RangeScaling(Picklable):
                 )
             yield scaled
 
-    def apply(self, X: Any, rows: Codes | None = None) -> Any:
+    def apply(self, X: Any, rows: Integers | None = None) -> Any:
         """Return a scaled float64 copy of `X`, or of some of its rows."""
         scaled = self._divide(X, rows)
         is_constant = np.isinf(self._divisors)
@@ -59,7 +54,7 @@ class RangeScaling(Picklable):
             return _give_directions(scaled, int(is_constant.argmax()))
         return scaled
 
-    def _divide(self, X: Any, rows: Codes | None) -> Any:
+    def _divide(self, X: Any, rows: Integers | None) -> Any:
         if self._keeps_sparse(X):
             scaled = (X if rows is None else X[rows]).astype(np.float64)
             scaled.data /= self._divisors[scaled.indices]

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from hubkit._core import Floats, check_count, kernel
-from hubkit.learn._all_pairs import map_distances
-from hubkit.learn._estimator import target_column
+from hubkit.learn._checks import target_column
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
@@ -68,7 +67,7 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
             return np.full(rows.shape[0], low)
         levels = (self.targets_ - low) / spread
 
-        def average(_: slice, distances: Floats) -> Floats:
+        def average(distances: Floats) -> Floats:
             distances = distances / self._scaling.diameter
             neighbors = _nearest(distances, self.n_neighbors)
             memberships = np.empty(neighbors.shape)
@@ -76,9 +75,8 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
             shares = memberships / memberships.sum(axis=1, keepdims=True)
             return (shares * self.targets_[neighbors]).sum(axis=1)
 
-        batches = self._scaling.batches(rows, 1)
-        parts = [part for batch in batches for part in map_distances(self._index, batch, average)]
-        return np.concatenate(parts)
+        batches = map(self._index.distance_blocks, self._scaling.batches(rows, 1))
+        return np.concatenate([average(distances) for batch in batches for _, distances in batch])
 
 
 def _nearest(distances: Floats, k: int) -> NDArray[np.intp]:

@@ -6,15 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, check_count, check_fits_in_memory
-from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
-from hubkit.learn._estimator import (
-    Codes,
+from hubkit._core import Floats, Integers, check_count, check_fits_in_memory
+from hubkit.learn._checks import (
     check_class_count,
     check_neighbor_count,
     check_number,
-    encode_labels,
+    encode_classes,
 )
+from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
 from hubkit.reduction import ReductionLike
@@ -70,7 +69,7 @@ class NeighborClassifier(GraphClassifier):
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return the vote table. It must depend only on the arguments and the parameters.
 
         Parameters
@@ -114,7 +113,7 @@ class NeighborClassifier(GraphClassifier):
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Build the vote table from the rows `X` and their labels `y`."""
         rows = self._training_rows(X)
-        classes, codes = encode_labels(y, rows.shape[0])
+        classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
         depth = self._training_depth(len(codes))
         self._searcher = self._search().fit(rows, codes).build()
@@ -174,7 +173,7 @@ class NeighborClassifier(GraphClassifier):
         return min(int(self.graph_depth()), n_rows - 1)
 
     def _fit_graph(
-        self, graph: NeighborGraph | None, codes: Codes, classes: NDArray[Any], prior: Floats
+        self, graph: NeighborGraph | None, codes: Integers, classes: NDArray[Any], prior: Floats
     ) -> Self:
         check_class_count(classes)
         shape = (len(codes), len(classes))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hubkit._core import Floats, check_choice
+from hubkit._core import Floats, Integers, check_choice
 from hubkit.hubness import OccurrenceWeights, check_occurrence_weights, class_occurrences
-from hubkit.learn._estimator import Codes, check_number
+from hubkit.learn._checks import check_number
 from hubkit.learn.voting import _tables as tables
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tally import TIE_TOLERANCE, sum_votes
@@ -25,7 +25,7 @@ class OccurrenceClassifier(NeighborClassifier):
         if self.occurrence_weights == "relative":
             self._refuse_negative_distances("ratios of distances", "occurrence_weights='uniform'")
 
-    def _class_hubness(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def _class_hubness(self, graph: NeighborGraph, y: Integers) -> Floats:
         # The kernels trust these.
         if len(y) != len(graph) or not graph.same_points or y[y.argmin()] < 0:
             raise ValueError("votes takes the training points' own graph, and a code for each.")
@@ -63,7 +63,7 @@ class HWKNNClassifier(OccurrenceClassifier):
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return, for each point's own class, a weight that falls with its bad occurrences."""
         return tables.bad_hubness_votes(self._class_hubness(graph, y), y)
 
@@ -123,7 +123,7 @@ class HFNNClassifier(OccurrenceClassifier):
         is_local = self.antihub_estimate in ("local1", "local2")
         return max(self.n_neighbors, tables.LOCAL_DEPTH) if is_local else self.n_neighbors
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return each class's share of a point's occurrences, or an estimate for an anti-hub."""
         counts = self._class_hubness(graph, y)
         votes = tables.smoothed_shares(counts, y, self.smoothing)
@@ -132,7 +132,7 @@ class HFNNClassifier(OccurrenceClassifier):
         is_antihub = counts.sum(axis=1) <= self.theta
         return np.where(is_antihub[:, None], self._estimates(graph, y, counts), votes)
 
-    def _estimates(self, graph: NeighborGraph, y: Codes, counts: Floats) -> Floats:
+    def _estimates(self, graph: NeighborGraph, y: Integers, counts: Floats) -> Floats:
         if self.antihub_estimate == "local1":
             return tables.local_shares(graph, y, self.smoothing)
         if self.antihub_estimate == "local2":
@@ -184,7 +184,7 @@ class HIKNNClassifier(OccurrenceClassifier):
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return a blend of each point's label and class hubness, times its self-information."""
         counts = self._class_hubness(graph, y)
         # A larger count would have negative self-information, and vote against its own class.
@@ -232,7 +232,7 @@ class NHBNNClassifier(OccurrenceClassifier):
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return the logarithm of each point's factors, plus a k-th of that of the priors."""
         counts = self._class_hubness(graph, y)
         (n_points, n_classes), k = counts.shape, int(self.n_neighbors)

@@ -1,7 +1,6 @@
 """Voting classifiers that read labels and no occurrences."""
 
-from hubkit._core import Floats
-from hubkit.learn._estimator import Codes
+from hubkit._core import Floats, Integers
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph
@@ -41,7 +40,7 @@ class KNNClassifier(NeighborClassifier):
         """Return 0, as labels are all that is read; k in a subclass with votes of its own."""
         return 0 if type(self).votes is KNNClassifier.votes else self.n_neighbors
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return 1 for each point's own class."""
         return own_class_votes(y)
 
@@ -80,6 +79,6 @@ class FuzzyKNNClassifier(NeighborClassifier):
         """Return 10, whatever k is."""
         return LOCAL_DEPTH
 
-    def votes(self, graph: NeighborGraph, y: Codes) -> Floats:
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return 0.51 for each point's own class, and 0.49 shared by the labels around it."""
         return keller_votes(graph, y, SMOOTHING)

@@ -4,20 +4,19 @@ import math
 
 import numpy as np
 
-from hubkit._core import Floats, kernel
-from hubkit.learn._estimator import Codes
+from hubkit._core import Floats, Integers, kernel
 from hubkit.neighbors import NeighborGraph
 
 LOCAL_DEPTH = 10
 SMOOTHING = 0.001
 
 
-def count_classes(codes: Codes) -> int:
+def count_classes(codes: Integers) -> int:
     """The number of classes, given that codes start at 0 and leave no gaps."""
     return int(codes[codes.argmax()]) + 1  # several times quicker than `max` on one fold's labels
 
 
-def own_class_votes(codes: Codes, weight: float = 1.0) -> Floats:
+def own_class_votes(codes: Integers, weight: float = 1.0) -> Floats:
     """Each point gives `weight` to its own class."""
     n_classes = count_classes(codes)
     votes = np.zeros(len(codes) * n_classes)
@@ -25,14 +24,14 @@ def own_class_votes(codes: Codes, weight: float = 1.0) -> Floats:
     return votes.reshape(len(codes), n_classes)
 
 
-def smoothed_shares(counts: Floats, codes: Codes, smoothing: float) -> Floats:
+def smoothed_shares(counts: Floats, codes: Integers, smoothing: float) -> Floats:
     """Each class's share of a row of counts, to which the point itself is added."""
     shares = np.empty(counts.shape)
     _fill_smoothed_shares(counts, codes, float(smoothing), shares)
     return shares
 
 
-def local_shares(graph: NeighborGraph, codes: Codes, smoothing: float) -> Floats:
+def local_shares(graph: NeighborGraph, codes: Integers, smoothing: float) -> Floats:
     """Each class's share of a point and its ten nearest neighbours."""
     n_classes = count_classes(codes)
     cells = codes[graph.indices[:, :LOCAL_DEPTH]] + n_classes * np.arange(len(codes))[:, None]
@@ -40,12 +39,12 @@ def local_shares(graph: NeighborGraph, codes: Codes, smoothing: float) -> Floats
     return smoothed_shares(counts.reshape(-1, n_classes).astype(np.float64), codes, smoothing)
 
 
-def keller_votes(graph: NeighborGraph, codes: Codes, smoothing: float) -> Floats:
+def keller_votes(graph: NeighborGraph, codes: Integers, smoothing: float) -> Floats:
     """Just over half for the point's own class, and the rest by its local shares."""
     return own_class_votes(codes, 0.51) + 0.49 * local_shares(graph, codes, smoothing)
 
 
-def class_to_class(counts: Floats, codes: Codes) -> Floats:
+def class_to_class(counts: Floats, codes: Integers) -> Floats:
     """Sum the rows of class hubness by the class of the neighbour."""
     n_classes = counts.shape[1]
     cells = n_classes * codes[:, None] + np.arange(n_classes)
@@ -53,14 +52,14 @@ def class_to_class(counts: Floats, codes: Codes) -> Floats:
     return np.asarray(sums, np.float64).reshape(n_classes, n_classes)
 
 
-def bad_hubness_votes(counts: Floats, codes: Codes) -> Floats:
+def bad_hubness_votes(counts: Floats, codes: Integers) -> Floats:
     """hw-kNN's votes: the exponential of minus the standardised bad occurrences."""
     votes = np.zeros(counts.shape)
     _fill_bad_hubness_votes(counts, codes, np.empty(len(codes)), votes)
     return votes
 
 
-def information_votes(counts: Floats, codes: Codes) -> Floats:
+def information_votes(counts: Floats, codes: Integers) -> Floats:
     """HIKNN's votes: the more rarely a point occurs, the more its own label counts."""
     votes = np.empty(counts.shape)
     _fill_information_votes(counts, codes, np.empty(len(codes)), votes)
@@ -68,7 +67,9 @@ def information_votes(counts: Floats, codes: Codes) -> Floats:
 
 
 @kernel
-def _fill_smoothed_shares(counts: Floats, codes: Codes, smoothing: float, shares: Floats) -> None:
+def _fill_smoothed_shares(
+    counts: Floats, codes: Integers, smoothing: float, shares: Floats
+) -> None:
     n_points, n_classes = counts.shape
     for point in range(n_points):
         total = 1 + n_classes * smoothing
@@ -81,7 +82,7 @@ def _fill_smoothed_shares(counts: Floats, codes: Codes, smoothing: float, shares
 
 
 @kernel
-def _fill_bad_hubness_votes(counts: Floats, codes: Codes, bad: Floats, votes: Floats) -> None:
+def _fill_bad_hubness_votes(counts: Floats, codes: Integers, bad: Floats, votes: Floats) -> None:
     n_points, n_classes = counts.shape
     mean = variance = 0.0
     for point in range(n_points):
@@ -103,7 +104,7 @@ def _fill_bad_hubness_votes(counts: Floats, codes: Codes, bad: Floats, votes: Fl
 
 
 @kernel
-def _fill_information_votes(counts: Floats, codes: Codes, totals: Floats, votes: Floats) -> None:
+def _fill_information_votes(counts: Floats, codes: Integers, totals: Floats, votes: Floats) -> None:
     n_points, n_classes = counts.shape
     most = 0.0
     for point in range(n_points):

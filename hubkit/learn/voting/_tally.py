@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hubkit._core import Floats, kernel
-from hubkit.learn._estimator import Codes
+from hubkit._core import Floats, Integers, kernel
 from hubkit.neighbors import NeighborGraph, read_only
 
 # Scores this close to the best differ from it only by rounding, which must not decide a tie.
@@ -45,7 +44,7 @@ def to_probabilities(scores: Floats, fallback: Floats) -> Floats:
 
 @kernel
 def _add_votes(
-    neighbors: Codes,
+    neighbors: Integers,
     distances: Floats,
     power: float,
     votes: Floats,

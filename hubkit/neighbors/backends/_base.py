@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from hubkit._core import Floats, Picklable
+from hubkit._core import Floats, Integers, Picklable
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import Request, Tags, search_exactly
+from hubkit.neighbors.exact._search import Request, search_exactly
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._resolve import METRICS
 
-SearchFunction = Callable[[Rows, int, Tags], NeighborLists]
+SearchFunction = Callable[[Rows, int, Integers], NeighborLists]
 
 
 class Found(NamedTuple):
@@ -42,7 +42,7 @@ class Backend(Picklable):
     metrics: ClassVar[tuple[str, ...] | None] = None  # their names; None is every metric
 
     def searcher(
-        self, items: Rows, metric: Metric, item_tags: Tags, n_threads: int
+        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
     ) -> AbstractContextManager[SearchFunction]:
         """Open a function from queries, k and the queries' tags to (indices, distances).
 
@@ -85,7 +85,7 @@ class Exact(Backend):
     is_reproducible = True
 
     def searcher(
-        self, items: Rows, metric: Metric, item_tags: Tags, n_threads: int
+        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
     ) -> AbstractContextManager[SearchFunction]:
         """Internal: there is nothing to open or close.
 

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import DaskClient, blocks
+from hubkit._core import DaskClient, Integers, blocks
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._base import Exact, SearchFunction
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import Tags, empty_lists, merge_lists, search_exactly
+from hubkit.neighbors.exact._search import empty_lists, merge_lists, search_exactly
 from hubkit.neighbors.metrics._base import Metric
 
 SHARD_BYTES = 2**28
@@ -60,7 +60,7 @@ class DaskExact(Exact):
 
     @contextlib.contextmanager
     def searcher(
-        self, items: Rows, metric: Metric, item_tags: Tags, n_threads: int
+        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
     ) -> Iterator[SearchFunction]:
         """Internal: send shards of the items to the workers as they need them.
 
@@ -86,7 +86,7 @@ class DaskExact(Exact):
 class _ShardedItems:
     """Dask cannot recompute scattered data, so this keeps track of who holds what."""
 
-    def __init__(self, client: Any, items: Rows, metric: Metric, tags: Tags) -> None:
+    def __init__(self, client: Any, items: Rows, metric: Metric, tags: Integers) -> None:
         self.client, self.items, self.metric, self.tags = client, items, metric, tags
         self.held: dict[str, dict[int, Any]] = {}
         self.running: dict[Any, tuple[str, int, slice]] = {}
@@ -96,7 +96,7 @@ class _ShardedItems:
         by_size = math.ceil(n_rows * _row_bytes(items) / SHARD_BYTES)
         self.shards = blocks(n_rows, math.ceil(n_rows / max(by_size, min(len(self._live()), 4))))
 
-    def search(self, queries: Rows, k: int, query_tags: Tags) -> NeighborLists:
+    def search(self, queries: Rows, k: int, query_tags: Integers) -> NeighborLists:
         n_queries = queries.shape[0]
         fair_share = math.ceil(n_queries * len(self.shards) / (4 * sum(self._live().values())))
         most = min(BLOCK_ROWS, BLOCK_ENTRIES // k, BLOCK_BYTES // (_row_bytes(queries) + 8))
@@ -128,7 +128,7 @@ class _ShardedItems:
         self.held = {worker: self.held.get(worker, {}) for worker in threads}
         return threads
 
-    def _submit(self, waiting: list[deque[slice]], queries: Rows, k: int, tags: Tags) -> None:
+    def _submit(self, waiting: list[deque[slice]], queries: Rows, k: int, tags: Integers) -> None:
         """Give each thread a task to run and one to follow it."""
         threads = self._live()
         busy = Counter(worker for worker, _, _ in self.running.values())
@@ -194,7 +194,7 @@ def _fetch(future: Any) -> NeighborLists | None:
 
 
 def _search_shard(
-    shard: tuple[Rows, Tags, Metric], queries: Rows, tags: Tags, k: int
+    shard: tuple[Rows, Integers, Metric], queries: Rows, tags: Integers, k: int
 ) -> NeighborLists:
     items, item_tags, metric = shard
     return search_exactly(_in_memory(items), queries, k, metric, tags, item_tags, n_threads=1)

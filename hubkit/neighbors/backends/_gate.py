@@ -15,20 +15,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hubkit._core import VERSION, Picklable, blocks, check_count, content_hash, kernel
+from hubkit._core import VERSION, Integers, Picklable, blocks, check_count, content_hash, kernel
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
 from hubkit.neighbors.backends._base import Backend, Found
 from hubkit.neighbors.backends._recall import RecallSample
 from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import (
-    NO_ITEM,
-    Request,
-    Tags,
-    empty_lists,
-    items_left,
-    search_exactly,
-)
+from hubkit.neighbors.exact._dense_job import NO_ITEM
+from hubkit.neighbors.exact._search import Request, empty_lists, items_left, search_exactly
 from hubkit.neighbors.metrics._base import Metric
 
 MOST_EFFORT = 5
@@ -190,21 +184,21 @@ class _Queries:
         indices, distances = empty_lists(len(rows), self.depth)
         own_lists = index.own_lists(self.width) if self.same_points and effort == 0 else None
         for block in blocks(len(rows), min(QUERY_BLOCK >> effort, BLOCK_VALUES // self.width)):
-            asked = rows[block]
-            queries = self.queries[asked]
+            selected = rows[block]
+            queries = self.queries[selected]
             if own_lists is not None:
-                found = own_lists[gate.vector_of[asked]]
+                found = own_lists[gate.vector_of[selected]]
             else:
                 found = index.query(gate.convert(queries), self.width, effort, self.n_threads)
             if self.same_points:  # the library can miss a row's own vector, and so its copies
-                found = np.column_stack([gate.vector_of[asked], found.astype(np.int64)])
-            self._admit(found, queries, self.query_tags[asked], indices[block], distances[block])
+                found = np.column_stack([gate.vector_of[selected], found.astype(np.int64)])
+            self._admit(found, queries, self.query_tags[selected], indices[block], distances[block])
         short = np.flatnonzero(indices[:, self.k - 1] == NO_ITEM)
         if len(short):
             indices[short], distances[short] = self.exact(rows[short], self.depth)
         return indices, distances
 
-    def _admit(self, found: NDArray[np.int64], queries: Rows, tags: Tags, *out: object) -> None:
+    def _admit(self, found: NDArray[np.int64], queries: Rows, tags: Integers, *out: object) -> None:
         gate, nominees = self.gate, found.astype(np.int64)
         nominees[(nominees < 0) | (nominees >= len(gate.distinct))] = -1
         measured = gate.metric.candidate_distances(
@@ -219,8 +213,8 @@ def _keep_copies(
     measured: NDArray[np.float64],
     copies: NDArray[np.int64],
     copy_starts: NDArray[np.int64],
-    query_tags: Tags,
-    item_tags: Tags,
+    query_tags: Integers,
+    item_tags: Integers,
     indices: NDArray[np.int64],
     distances: NDArray[np.float64],
 ) -> None:

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections import OrderedDict
-from typing import Protocol
 
 import numpy as np
 
@@ -15,18 +14,6 @@ CacheLike = bool | PathLike | GraphCache | None
 
 MEMORY_BYTES = 256 * 2**20
 _ENTRY_OVERHEAD = 2048  # so that tiny entries cannot pile up without bound
-
-
-class Cache(Protocol):
-    """Arrays under content hashes. A cache may forget anything at any time."""
-
-    persistent: bool
-
-    def get(self, key: str) -> Arrays | None: ...
-
-    def put(self, key: str, arrays: Arrays) -> None: ...
-
-    def discard(self, key: str) -> None: ...
 
 
 class MemoryCache:
@@ -67,6 +54,9 @@ class MemoryCache:
 def _size(arrays: Arrays) -> int:
     return _ENTRY_OVERHEAD + sum(array.nbytes for array in arrays.values())
 
+
+# Arrays under content hashes. A cache may forget anything at any time.
+Cache = MemoryCache | GraphCache
 
 PROCESS_CACHE = MemoryCache(MEMORY_BYTES)
 

@@ -1,6 +1,6 @@
 """Exact search. Every method only nominates candidates, and the metric gives each distance.
 
-`_search` picks a searcher by the metric's screens and the size of the job:
+`_search` picks a method by the metric's screens and the size of the job:
 
 - `_brute` measures every pair.
 - `_dense_search` runs `tree`, `bytes` or `_sweep`, which fill a `_dense_job`. The tree and the

@@ -2,21 +2,14 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from hubkit._core import blocks, kernel, run_tasks
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
+from hubkit._core import Integers, blocks, kernel, run_tasks
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only, values_per_row
 from hubkit.neighbors.metrics._base import Metric
 
 NeighborLists = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 LONG_LIST = 256
-
-
-def refuse_overflow(lists: NeighborLists, metric: Metric) -> NeighborLists:
-    """The lists, unless the metric objects to their distances."""
-    metric.check_distances(lists[1][:, -1])
-    return lists
 
 
 class BruteForce:
@@ -27,12 +20,7 @@ class BruteForce:
         self.metric = metric
 
     def search(
-        self,
-        queries: Rows,
-        k: int,
-        query_tags: NDArray[np.int64],
-        item_tags: NDArray[np.int64],
-        n_threads: int,
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
         n_queries, (n_items, width) = queries.shape[0], self.items.shape
         indices, distances = np.empty((n_queries, k), np.int64), np.empty((n_queries, k))
@@ -42,14 +30,14 @@ class BruteForce:
             keep = keep_nearest if k <= LONG_LIST else _sort_nearest
             keep(measured, query_tags[block], item_tags, indices[block], distances[block])
 
-        if sparse.issparse(self.items) and self.metric.takes_sparse:
-            width = max(1, self.items.nnz // n_items)
+        if self.metric.takes_sparse:
+            width = values_per_row(self.items)
         cost = 1 if self.metric.is_precomputed else width
         size = min(BLOCK_VALUES // max(n_items, width), 16 * BLOCK_VALUES // (n_items * cost))
         run_tasks(
             search_block, blocks(n_queries, size), n_threads if self.metric.is_thread_safe else 1
         )
-        return refuse_overflow((indices, distances), self.metric)
+        return indices, distances
 
 
 def _sort_nearest(

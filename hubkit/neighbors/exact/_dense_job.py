@@ -31,13 +31,13 @@ from hubkit.neighbors._vectors import (
     unpack,
 )
 
-NO_ROW = np.iinfo(np.int64).max
+NO_ITEM = np.iinfo(np.int64).max
 SMALL_TASK = 32  # queries; fewer are not worth waking a thread for
 
 
 @dataclass
 class DenseJob:
-    """The arguments of `ExactSearcher.search`, and the lists found so far."""
+    """The arguments of `ExactMethod.search`, and the lists found so far."""
 
     queries: NDArray[np.float64]
     k: int
@@ -78,7 +78,7 @@ def open_lists(n_lists: int, k: int) -> tuple[NDArray[np.int64], NDArray[np.floa
     """Rows and distances that any item displaces, padded to whole vectors."""
     shape = n_lists, round_up(k, LANES)
     rows, distances = aligned_empty(shape, np.int64), aligned_empty(shape, np.float64)
-    rows[:], distances[:] = NO_ROW, np.inf
+    rows[:], distances[:] = NO_ITEM, np.inf
     return rows, distances
 
 

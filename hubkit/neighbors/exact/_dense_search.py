@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists, refuse_overflow
+from hubkit._core import Floats, Integers
+from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists
 from hubkit.neighbors.exact._dense_job import DenseJob
 from hubkit.neighbors.exact._sweep import sweep
 from hubkit.neighbors.exact.bytes._screen import WIDEST, ByteScreen
+from hubkit.neighbors.exact.products._search import ProductSearch
 from hubkit.neighbors.exact.tree._search import Tree
 from hubkit.neighbors.metrics._base import Metric, Screens
 
@@ -20,51 +22,47 @@ SMALL_JOB = 2**22  # terms, which are swept in the time that the screen takes to
 LARGEST_COPY = 2**30  # bytes; a tree copies the items, which only few features justify beyond this
 
 # Costs in sweeps of one query: of building a tree, and of a query that visits the whole tree, is
-# screened, or goes to the rival.
-BUILDING, VISITING, SCREENING, RIVAL = 256, 2.0, 0.1, 0.5
+# screened, or goes to matrix products.
+BUILDING, VISITING, SCREENING, MULTIPLYING = 256, 2.0, 0.1, 0.5
 
 
 class DenseSearch:
     """Gives each query to the method that should answer it soonest.
 
-    `rival` builds a searcher to use where no tree prunes well, in place of the screen and sweep.
+    With `multiplies`, matrix products take the place of the screen and the sweep.
     """
 
     def __init__(
-        self, items: NDArray[np.float64], metric: Metric, rival: Callable[..., Any] | None = None
+        self, items: NDArray[np.float64], metric: Metric, multiplies: bool = False
     ) -> None:
-        self.items, self.metric, self.rival = items, metric, rival
+        self.items, self.metric, self.multiplies = items, metric, multiplies
         self._built: dict[Any, Any] = {}
 
     def search(
-        self,
-        queries: NDArray[np.float64],
-        k: int,
-        query_tags: NDArray[np.int64],
-        item_tags: NDArray[np.int64],
-        n_threads: int,
+        self, queries: Floats, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
         n_items, width = self.items.shape
         arguments = queries, k, query_tags, item_tags, n_threads
         # Keeping very long lists in order costs more than sorting all distances.
         if k > LONG_LIST and k * k > 32 * n_items:
-            return self._build(self.rival or BruteForce, self.metric).search(*arguments)
+            method = ProductSearch if self.multiplies else BruteForce
+            return self._build(method, self.metric).search(*arguments)
         job, pending = DenseJob(*arguments), np.arange(len(queries))
         screens = self._is_worth_screening(job)
-        cost = SCREENING if screens else RIVAL if self.rival else 1.0
+        cost = SCREENING if screens else MULTIPLYING if self.multiplies else 1.0
         if n_items > FEW_ITEMS and _has_dominant_feature(self.items):
             cost = 1.0  # bytes and products see little of the other features
         # With many features a tree seldom wins, so it is tried only where building costs little.
         is_cheap = cost == 1 or len(queries) * cost > 12 * BUILDING
         if (width <= FEW_FEATURES or is_cheap) and self._solve_in_tree(job, pending, cost):
-            return refuse_overflow((job.indices, job.distances), self.metric)
-        if self.rival:
-            return self._build(self.rival, self.metric).search(*arguments)
+            return job.indices, job.distances
+        if self.multiplies:
+            return self._build(ProductSearch, self.metric).search(*arguments)
         if screens:
             pending = self._build(ByteScreen).solve(job)
         if not (screens and self._solve_in_tree(job, pending, 1.0)):
             sweep(self.items, self.metric, job, pending)
-        return refuse_overflow((job.indices, job.distances), self.metric)
+        return job.indices, job.distances
 
     def _is_worth_screening(self, job: DenseJob) -> bool:
         """The screen must encode the items first, and still measures at least k for a query."""

@@ -1,27 +1,26 @@
 """Exact search over rows of any type and size, in bounded memory.
 
-Searchers take float64. Input that would need a large converted copy, or that lies on disk, is cut
+The methods take float64. Input that would need a large converted copy, or that lies on disk, is cut
 into shards. Lists are ordered by (distance, row), so merging the shards' lists changes nothing.
 """
 
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import blocks, kernel
+from hubkit._core import Integers, blocks, kernel
 from hubkit.neighbors._rows import Rows, kernel_rows, needs_no_copy, read_only, row_blocks
 from hubkit.neighbors.exact._brute import BruteForce, NeighborLists
+from hubkit.neighbors.exact._dense_job import NO_ITEM
 from hubkit.neighbors.exact._dense_search import DenseSearch
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
 from hubkit.neighbors.exact.products._search import ProductSearch
 from hubkit.neighbors.metrics._base import Metric, Screens
 
-Tags = NDArray[np.int64]
-
 SHARD_VALUES = 2**22
-NO_ITEM = np.iinfo(np.int64).max
 
 
 class Request(NamedTuple):
@@ -29,15 +28,15 @@ class Request(NamedTuple):
 
     queries: Rows | None
     k: int
-    query_tags: Tags
-    item_tags: Tags
+    query_tags: Integers
+    item_tags: Integers
 
 
-class ExactSearcher(Protocol):
+class ExactMethod(Protocol):
     """Exact search over fixed items: read-only C-contiguous float64, or canonical CSR."""
 
     def search(
-        self, queries: Rows, k: int, query_tags: Tags, item_tags: Tags, n_threads: int
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
         """Return each query's `k` nearest items, ordered by (distance, row).
 
@@ -52,14 +51,15 @@ def search_exactly(
     queries: Rows,
     k: int,
     metric: Metric,
-    query_tags: Tags,
-    item_tags: Tags,
+    query_tags: Integers,
+    item_tags: Integers,
     n_threads: int,
 ) -> NeighborLists:
     """Each query's `k` nearest items with another tag; `NO_ITEM` at infinity fills a short list."""
     query_tags, item_tags = read_only(query_tags, np.int64), read_only(item_tags, np.int64)
+    search = partial(_search, metric, k, n_threads)
     if metric.is_precomputed:
-        return _search(BruteForce(items, metric), queries, k, query_tags, item_tags, n_threads)
+        return search(BruteForce(items, metric), queries, query_tags, item_tags)
     as_sparse = sparse.issparse(items)
     shards = _shards(items, as_sparse)
     query_blocks = _shards(queries, as_sparse)
@@ -68,23 +68,23 @@ def search_exactly(
         query_blocks = blocks(queries.shape[0], size)
     else:
         rows = kernel_rows(items, as_sparse=as_sparse)
-        asked = rows if queries is items else kernel_rows(queries, as_sparse=as_sparse)
-        searcher = choose_searcher(rows, metric, asked.shape[0])
-        return _search(searcher, asked, k, query_tags, item_tags, n_threads)
+        query_rows = rows if queries is items else kernel_rows(queries, as_sparse=as_sparse)
+        method = choose_method(rows, metric, queries.shape[0])
+        return search(method, query_rows, query_tags, item_tags)
 
     indices, distances = empty_lists(queries.shape[0], k)
     for shard in shards:
         rows = kernel_rows(items if len(shards) == 1 else items[shard], as_sparse=as_sparse)
-        searcher = choose_searcher(rows, metric, queries.shape[0])
+        method = choose_method(rows, metric, queries.shape[0])
         for block in query_blocks:
-            asked = kernel_rows(queries[block], as_sparse=as_sparse)
-            found = _search(searcher, asked, k, query_tags[block], item_tags[shard], n_threads)
+            query_rows = kernel_rows(queries[block], as_sparse=as_sparse)
+            found = search(method, query_rows, query_tags[block], item_tags[shard])
             merge_lists(indices[block], distances[block], *found, shard.start)
     return indices, distances
 
 
-def choose_searcher(items: Rows, metric: Metric, n_queries: int) -> ExactSearcher:
-    """Build the searcher that should answer about `n_queries` queries soonest.
+def choose_method(items: Rows, metric: Metric, n_queries: int) -> ExactMethod:
+    """Build the method that should answer about `n_queries` queries soonest.
 
     All give the same bits, so only speed decides.
     """
@@ -94,11 +94,11 @@ def choose_searcher(items: Rows, metric: Metric, n_queries: int) -> ExactSearche
             return InvertedSearch(items, metric)
         return BruteForce(items, metric)
     # Encoding the items costs about as much as measuring them all for a few queries.
-    multiplies = n_queries >= 8 and n_queries * len(items) * (items.shape[1] + 32) >= 2**22
-    products = ProductSearch if Screens.PRODUCTS in metric.screens and multiplies else None
+    is_large = n_queries >= 8 and n_queries * len(items) * (items.shape[1] + 32) >= 2**22
+    multiplies = is_large and Screens.PRODUCTS in metric.screens
     if Screens.TILES in metric.screens:
-        return DenseSearch(items, metric, products)
-    return (products or BruteForce)(items, metric)
+        return DenseSearch(items, metric, multiplies)
+    return (ProductSearch if multiplies else BruteForce)(items, metric)
 
 
 def empty_lists(n_rows: int, k: int) -> NeighborLists:
@@ -116,7 +116,7 @@ def drop_last_column(lists: NDArray[Any]) -> NDArray[Any]:
     return narrow
 
 
-def items_left(query_tags: Tags, item_tags: Tags) -> NDArray[np.int64]:
+def items_left(query_tags: Integers, item_tags: Integers) -> NDArray[np.int64]:
     """How many items each query may list. Tags are small codes, or -1 for a query with none."""
     if query_tags.max() < 0:
         return np.full(len(query_tags), len(item_tags))
@@ -133,23 +133,30 @@ def _shards(rows: Rows, as_sparse: bool) -> list[slice]:
 
 
 def _search(
-    searcher: ExactSearcher,
-    queries: Rows,
+    metric: Metric,
     k: int,
-    query_tags: Tags,
-    item_tags: Tags,
     n_threads: int,
+    method: ExactMethod,
+    queries: Rows,
+    query_tags: Integers,
+    item_tags: Integers,
 ) -> NeighborLists:
-    """Searchers need k items for every query, so those with fewer are asked separately."""
+    """A method needs k items for every query, so those with fewer are searched separately."""
+
+    def search(rows: Rows, length: int, tags: Integers) -> NeighborLists:
+        lists = method.search(rows, length, tags, item_tags, n_threads)
+        metric.check_distances(lists[1][:, -1])
+        return lists
+
     lengths = np.minimum(items_left(query_tags, item_tags), k)
     if lengths.min() == k:
-        return searcher.search(queries, k, query_tags, item_tags, n_threads)
+        return search(queries, k, query_tags)
     indices, distances = empty_lists(len(lengths), k)
     for length in np.unique(lengths[lengths > 0]).tolist():
-        rows = np.flatnonzero(lengths == length)
-        asked = kernel_rows(queries[rows], as_sparse=sparse.issparse(queries))
-        indices[rows, :length], distances[rows, :length] = searcher.search(
-            asked, length, read_only(query_tags[rows], np.int64), item_tags, n_threads
+        at = np.flatnonzero(lengths == length)
+        rows = kernel_rows(queries[at], as_sparse=sparse.issparse(queries))
+        indices[at, :length], distances[at, :length] = search(
+            rows, length, read_only(query_tags[at])
         )
     return indices, distances
 

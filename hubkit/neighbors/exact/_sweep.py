@@ -19,7 +19,7 @@ from hubkit.neighbors.metrics._pairs import minkowski
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples, modulo 1, jump about evenly
 RUN = 16  # items in a row, which stay in the cache while a block of queries passes
-BLOCK_VALUES = 2**15  # of queries, which stay in the second-level cache
+QUERY_VALUES = 2**15  # in a block of queries, which stay in the second-level cache
 TASK_VALUES = 2**29  # compared in one task
 
 
@@ -39,12 +39,12 @@ def sweep(
         tiles, lists = make_tiles(job.queries, lanes), open_lists(len(lanes), job.k)
         ends = open_lists(len(tiles), LANES)
         ends[1].flat[len(asked) :] = -np.inf  # nothing enters a spare lane's list
-        asking = job.queries, lanes, tiles, job.query_tags
-        _sweep(kind, p, items, job.item_tags, starts, *asking, job.k, *lists, *ends)
+        query_side = job.queries, lanes, tiles, job.query_tags
+        _sweep(kind, p, items, job.item_tags, starts, *query_side, job.k, *lists, *ends)
         job.record(asked, *lists)
 
     size = min(
-        128, BLOCK_VALUES // items.shape[1], TASK_VALUES // (items.size * cost_of_a_term(metric))
+        128, QUERY_VALUES // items.shape[1], TASK_VALUES // (items.size * cost_of_a_term(metric))
     )
     run_tasks(solve_block, job.blocks(len(pending), size, LANES), job.n_threads)
 

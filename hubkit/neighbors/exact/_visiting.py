@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import blocks
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, values_per_row
 
 
 def shuffled(rows: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -49,10 +49,9 @@ def _fingerprints(items: Rows) -> NDArray[np.float64]:
 def _equal_rows(
     items: Rows, rows: NDArray[np.int64], others: NDArray[np.int64]
 ) -> NDArray[np.bool_]:
-    width = items.nnz // items.shape[0] + 1 if sparse.issparse(items) else items.shape[1]
     differences = [
         np.asarray((items[rows[block]] != items[others[block]]).sum(axis=1)).ravel()
-        for block in blocks(len(rows), BLOCK_VALUES // width)
+        for block in blocks(len(rows), BLOCK_VALUES // values_per_row(items))
     ]
     return np.concatenate(differences) == 0
 

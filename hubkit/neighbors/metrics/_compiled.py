@@ -17,6 +17,7 @@ from hubkit.neighbors._rows import (
     needs_no_copy,
     read_only,
     row_blocks,
+    values_per_row,
 )
 from hubkit.neighbors.metrics import _pairs
 from hubkit.neighbors.metrics._base import Metric, Screens
@@ -75,8 +76,8 @@ class CompiledMetric(Metric):
                 listed = np.arange(listed.size).reshape(listed.shape)
             self.measure_dense(rows, source, read_only(listed, np.int64), out[block])
 
-        width = max(1, items.nnz // items.shape[0]) if is_sparse else items.shape[1]
-        size = BLOCK_VALUES * (8 if in_place else 1) // (candidates.shape[1] * width)
+        n_values = candidates.shape[1] * values_per_row(items)
+        size = BLOCK_VALUES * (8 if in_place else 1) // n_values
         run_tasks(measure, blocks(len(candidates), size), n_threads)
         return out
 

@@ -50,8 +50,9 @@ class PrecomputedMetric(Metric):
                 "metric='precomputed' takes a dense matrix of all distances; for a sparse "
                 "graph use NeighborGraph.from_sparse."
             )
-        if rows.min() < 0:
+        if rows.min() < 0:  # scikit-learn's checks look for the first four words
             raise ValueError(
-                f"{name} holds a negative value ({rows.min():g}), but metric='precomputed' "
-                "takes distances; convert similarities, or clip rounding errors at 0."
+                f"Negative values in data: {name} holds a negative value ({rows.min():g}), but "
+                "metric='precomputed' takes distances; convert similarities, or clip rounding "
+                "errors at 0."
             )

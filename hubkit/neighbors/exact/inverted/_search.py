@@ -1,9 +1,8 @@
 """Exact sparse Manhattan, Euclidean, cosine and inner-product search, by an inverted index."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hubkit._core import blocks, run_tasks
+from hubkit._core import Integers, blocks, run_tasks
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors._vectors import LANES, aligned_empty
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -26,22 +25,17 @@ class InvertedSearch:
         self.kind = metric.kind
 
     def search(
-        self,
-        queries: Rows,
-        k: int,
-        query_tags: NDArray[np.int64],
-        item_tags: NDArray[np.int64],
-        n_threads: int,
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
         n_queries = queries.shape[0]
         order = shuffled(needed_rows(self.items, k, item_tags))
         slack = rounding(sum(int(np.diff(rows.indptr).max()) for rows in (queries, self.items)))
         items = describe(self.items, item_tags, self.kind, slack)
-        asked = describe(queries, query_tags, self.kind, slack, items)
+        query_side = describe(queries, query_tags, self.kind, slack, items)
         vocabulary = Vocabulary(self.items)
         terms = vocabulary.terms(self.items)
         job = SparseJob(
-            asked,
+            query_side,
             terms if queries is self.items else vocabulary.terms(queries),
             items,
             terms,
@@ -50,7 +44,7 @@ class InvertedSearch:
             np.empty((n_queries, k), np.int64),
             np.full((n_queries, k), np.inf),
             self.kind,
-            sums_are_exact(items) and (queries is self.items or sums_are_exact(asked)),
+            sums_are_exact(items) and (queries is self.items or sums_are_exact(query_side)),
         )
 
         def search_block(block: slice) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import blocks, run_tasks
+from hubkit._core import Integers, blocks, run_tasks
 from hubkit.neighbors._rows import kernel_rows
 from hubkit.neighbors._vectors import aligned_empty
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -32,7 +32,6 @@ from hubkit.neighbors.exact.products._screen import TILE, ProductJob, finish, sc
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._pairs import INNER_PRODUCT, rounding
 
-Positions = NDArray[np.int64]
 Round = list[tuple[slice, slice]]  # blocks of pairs, no two of which touch the same shortlist
 
 TASK_PRODUCTS = 2**32
@@ -54,16 +53,16 @@ class ProductSearch:
         self,
         queries: NDArray[np.float64],
         k: int,
-        query_tags: Positions,
-        item_tags: Positions,
+        query_tags: Integers,
+        item_tags: Integers,
         n_threads: int,
     ) -> NeighborLists:
         if _is_mostly_zero(self.items) and _is_mostly_zero(queries):
             # Such rows tie in crowds, which products cannot part and an inverted index need not.
             items = kernel_rows(self.items, as_sparse=True)
-            asked = items if queries is self.items else kernel_rows(queries, as_sparse=True)
+            query_rows = items if queries is self.items else kernel_rows(queries, as_sparse=True)
             inverted = InvertedSearch(items, self.metric)
-            return inverted.search(asked, k, query_tags, item_tags, n_threads)
+            return inverted.search(query_rows, k, query_tags, item_tags, n_threads)
         lists = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
         order = shuffled(needed_rows(self.items, k, item_tags))
         screen = partial(_Screen, self, order, item_tags, queries, query_tags, lists, n_threads)
@@ -89,10 +88,10 @@ class _Screen:
     def __init__(
         self,
         search: ProductSearch,
-        order: Positions,
-        item_tags: Positions,
+        order: Integers,
+        item_tags: Integers,
         queries: NDArray[np.float64],
-        query_tags: Positions,
+        query_tags: Integers,
         lists: NeighborLists,
         n_threads: int,
         precision: Precision,
@@ -111,7 +110,7 @@ class _Screen:
         )
         self.items, self.panels = self.encode(search.items, order, item_tags, as_queries=False)
 
-    def answer_if_worthwhile(self) -> Positions:
+    def answer_if_worthwhile(self) -> Integers:
         """Answer all queries, unless most of a sample give up. Return those left unanswered."""
         rows = np.arange(len(self.queries))
         if len(rows) >= TRIAL_FROM_QUERIES:
@@ -120,7 +119,7 @@ class _Screen:
                 return rows
         return self.answer(rows)
 
-    def answer(self, rows: Positions) -> Positions:
+    def answer(self, rows: Integers) -> Integers:
         """Fill the lists of some queries, and return those that gave up."""
         n_items = len(self.items.rows)
         if self._can_mirror(len(rows)):
@@ -150,7 +149,7 @@ class _Screen:
 
     def _run(
         self, queries: Directions, panels: NDArray[Any], rounds: Iterator[Round], *, mirrored: bool
-    ) -> Positions:
+    ) -> Integers:
         precision, n_queries = self.precision, len(queries.rows)
         moved = (1 + queries.error) * (1 + self.items.error)
         error = moved * (1 + precision.error(self.width)) - 1 + rounding(self.width)

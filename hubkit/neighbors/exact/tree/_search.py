@@ -90,8 +90,8 @@ class Tree:
         lists, depth = open_lists(len(asked), job.k), len(self.nodes.firsts)
         path = np.empty((depth, LANES)), np.empty(depth, np.int64)
         tree = self.items, job.item_tags, self.tiles, self.rows, self.nodes
-        asking = job.queries, job.query_tags, asked, job.k
-        n_visited: int = _descend(*tile_metric(self.metric), *tree, *asking, *lists, *path)
+        query_side = job.queries, job.query_tags, asked, job.k
+        n_visited: int = _descend(*tile_metric(self.metric), *tree, *query_side, *lists, *path)
         job.record(asked, *lists)
         return n_visited
 

@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from hubkit._core import check_count, encode_column
-
-Codes = NDArray[np.int64]
+from hubkit._core import Integers, check_count, encode_column
 
 
 def target_column(y: Any) -> NDArray[Any]:
@@ -23,7 +21,7 @@ def target_column(y: Any) -> NDArray[Any]:
     return column_or_1d(y, warn=True)
 
 
-def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Codes]:
+def encode_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
     """Return the sorted classes, of which there are at least two, and each row's code."""
     column = target_column(y)
     # The column has turned a NaN among strings into a word, and pandas' own integers into floats.
