@@ -1,5 +1,6 @@
 """Reducers by name, and what a `reduction` argument means."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
@@ -14,7 +15,7 @@ from hubkit.reduction._shared_neighbors import SimCos, SimHub
 
 ReductionLike = str | Reducer | None
 
-_PRESETS: list[tuple[type[Reducer], dict[str, Any]]] = [
+_PRESETS: list[tuple[Callable[..., Reducer], dict[str, Any]]] = [
     (LocalScaling, {}),
     (NICDM, {}),
     (CSLS, {}),
@@ -31,7 +32,7 @@ REDUCTION_NAMES = tuple(_REDUCERS)
 _TRANSFORMERS = {"centering": "Centering", "f_norm": "FNorm"}
 
 
-def reducer(name: str, **parameters: Any) -> Reducer:
+def reducer(name: str, **parameters: object) -> Reducer:
     """Build an unfitted hubness reduction by name.
 
     Parameters
