@@ -125,6 +125,10 @@ __all__ = [
     "skewness",
 ]
 
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__  # so that pickles hold the public name
+
 
 def __getattr__(name: str) -> ModuleType:
     # Importing the plots loads matplotlib, so it waits until they are asked for.

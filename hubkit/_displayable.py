@@ -1,11 +1,11 @@
 """What every result can do to show itself. The report package is imported only when called."""
 
-from hubkit._core import PathLike, atomic_write
+from hubkit._core import PathLike, Picklable, atomic_write
 
 ReportOption = str | float | bool | None
 
 
-class Displayable:
+class Displayable(Picklable):
     """A result that prints as tables, shows in Jupyter and writes an HTML page."""
 
     def render(self, format: str = "table", **options: ReportOption) -> str:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import Matrix, counted
+from hubkit._core import Matrix, Picklable, counted
 
 SplitRows = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 @dataclass(eq=False, repr=False)
-class Dataset:
+class Dataset(Picklable):
     """Features, and whatever else is known about the rows.
 
     Attributes

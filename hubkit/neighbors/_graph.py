@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hubkit._core import Floats, PathLike, check_count
+from hubkit._core import Floats, PathLike, Picklable, check_count
 from hubkit.neighbors import _foreign, _storage
 from hubkit.neighbors._rows import read_only
 
 
-class NeighborGraph:
+class NeighborGraph(Picklable):
     """Each row's nearest items, nearest first.
 
     Get one from `neighbor_graph`, `from_arrays`, `from_sparse` or `load`.
@@ -102,12 +102,13 @@ class NeighborGraph:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_recall": self._measured_recall()}
+        return super().__getstate__() | {"_recall": self._measured_recall()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            is_array = isinstance(value, np.ndarray)
-            setattr(self, name, read_only(value, value.dtype) if is_array else value)
+        super().__setstate__(state)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                setattr(self, name, read_only(value, value.dtype))
 
     def truncate(self, n_neighbors: int) -> "NeighborGraph":
         """Return the graph of the first `n_neighbors` entries of each list."""

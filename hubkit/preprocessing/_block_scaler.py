@@ -12,11 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hubkit._core import Floats, Integers, Matrix, check_count
+from hubkit._core import Floats, Integers, Matrix, Picklable, check_count
 from hubkit.neighbors import MetricLike, Rows, RowsLike, check_rows, resolve_metric, row_blocks
 
 
-class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimator):
     """Divide each block of columns so that it adds 1 to the mean distance between training rows.
 
     The mean is exact, over all pairs of different rows, and takes one sort of each column.

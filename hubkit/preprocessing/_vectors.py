@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hubkit._core import Picklable
 from hubkit.neighbors import RowsLike, check_rows, row_blocks
 
 
-class _DenseTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class _DenseTransformer(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimator):
     _fitted_attribute: str
 
     def _rows(self, X: RowsLike, *, reset: bool) -> NDArray[np.floating]:

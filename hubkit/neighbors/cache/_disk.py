@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from hubkit._core import PathLike, atomic_write, check_count, content_hash, warn
+from hubkit._core import PathLike, Picklable, atomic_write, check_count, content_hash, warn
 from hubkit.neighbors._storage import Arrays
 
 ENTRY_VERSION = 1
@@ -24,7 +24,7 @@ _OWN_FILE = re.compile(r"[0-9a-f]{32}\.hubkit(\.[0-9a-f]{32}\.part)?")
 _ABANDONED_AFTER_NS = 3600 * 10**9
 
 
-class GraphCache:
+class GraphCache(Picklable):
     """A folder of graphs and finished blocks of work, from which killed runs continue.
 
     The least recently used entries are evicted first, and no file that the cache did not write is
