@@ -1,9 +1,11 @@
-"""The rules of docs/architecture.md on who may import whom."""
+"""The rules of docs/architecture.md on what a package may know of the others."""
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -79,7 +81,50 @@ def import_cycle(sources):
     return []
 
 
-@pytest.mark.parametrize("check", [private_imports, backward_imports, import_cycle])
+def private_attributes(sources):
+    """Uses of a private attribute that only other packages define, by a dot or by `getattr`.
+
+    A subclass may use what it inherits, through `self`.
+    """
+    owners, uses = defaultdict(set), []
+    for module, source in sources.items():
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case (
+                    ast.FunctionDef(name=name)
+                    | ast.Name(id=name, ctx=ast.Store())
+                    | ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Store())
+                ):
+                    owners[name].add(package_of(module))
+                case ast.Attribute(value=ast.Name(id="self")):
+                    pass
+                case (
+                    ast.Attribute(attr=name)
+                    | ast.Call(
+                        func=ast.Name(id="getattr" | "hasattr" | "setattr"),
+                        args=[_, ast.Constant(value=name), *_],
+                    )
+                ) if re.match("_[^_]", name):
+                    uses.append((module, name))
+    return [(m, name) for m, name in uses if owners[name] and package_of(m) not in owners[name]]
+
+
+def flags_in_the_library(sources):
+    """Messages name keywords; cli/_hints.py adds the flags of the command that is running."""
+    return [
+        (module, flag)
+        for module, source in sources.items()
+        if package_of(module) != "cli"
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for flag in re.findall(r"(?<![\w-])(?:--[a-z][\w-]*|-[kjoq]\b)", node.value)
+    ]
+
+
+@pytest.mark.parametrize(
+    "check",
+    [private_imports, backward_imports, import_cycle, private_attributes, flags_in_the_library],
+)
 def test_the_source_keeps_the_rule(check):
     assert check(SOURCES) == []
 
@@ -97,6 +142,11 @@ def test_the_source_keeps_the_rule(check):
         (backward_imports, "neighbors._graph", "from hubkit import report"),
         (import_cycle, "neighbors._graph", "from hubkit.neighbors import neighbor_graph"),
         (import_cycle, "neighbors._graph", "def f():\n from hubkit.neighbors import _index"),
+        (private_attributes, "cli._main", "graph._recall"),
+        (private_attributes, "cli._main", "graph._recall = 1"),
+        (private_attributes, "cli._main", "getattr(graph, '_recall', None)"),
+        (flags_in_the_library, "datasets._load", "f'{name} has no label; pass --label NAME'"),
+        (flags_in_the_library, "datasets._load", "'lower n_neighbors (-k)'"),
     ],
 )
 def test_the_check_sees_a_broken_rule(check, module, line):
