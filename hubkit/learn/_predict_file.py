@@ -1,7 +1,7 @@
 """Classifying a file of any size."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO, TypedDict
 
@@ -36,7 +36,7 @@ def predict_file(
     scale: StepLike = None,
     impute: StepLike = "mean",
     progress: bool | None = None,
-    **load_options: Any,
+    **load_options: PathLike | int | Sequence[str | int] | None,
 ) -> FileSummary:
     """Fit on one file, and write the labels and probabilities of another as CSV.
 
@@ -67,7 +67,8 @@ def predict_file(
         `n_rows`, the `accuracy` (None unless every test row has a label) and the search's
         `recall` on the first block (None if unknown).
     """
-    data, chunks = load_for_prediction(train, test, **load_options)
+    keywords: dict[str, Any] = load_options  # each has a type of its own in `load`
+    data, chunks = load_for_prediction(train, test, **keywords)
     return predict_rows(data, chunks, output, method, scale, impute, progress)
 
 

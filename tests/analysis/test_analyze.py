@@ -294,7 +294,7 @@ def test_flipped_labels_are_the_first_suspects():
 
 
 def test_suspects_need_labels(sample):
-    with pytest.raises(ValueError, match="with y"):
+    with pytest.raises(ValueError, match="need labelled points.*give y"):
         hk.analyze(sample[0]).suspects()
 
 

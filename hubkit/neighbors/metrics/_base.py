@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import Floats, Picklable
-from hubkit.neighbors._rows import Rows, kernel_rows, row_blocks
+from hubkit._core import Floats, Matrix, Picklable
+from hubkit.neighbors._rows import kernel_rows, row_blocks
 
 
 class Screens(Flag):
@@ -55,7 +55,7 @@ class Metric(Picklable):
         """All distances between two small blocks of dense float64 rows, a row for each query."""
         raise NotImplementedError(f"{type(self).__name__} must define pairwise(queries, items).")
 
-    def fit(self, items: Rows) -> Self:
+    def fit(self, items: Matrix) -> Self:
         """The metric to use on these items. A fitted one returns a copy."""
         return self
 
@@ -71,22 +71,22 @@ class Metric(Picklable):
             return None
         return diagonal if 0 < diagonal < np.inf else None
 
-    def check_rows(self, rows: Rows, name: str) -> None:
+    def check_rows(self, rows: Matrix, name: str) -> None:
         """Refuse rows on which this metric is undefined."""
 
-    def check_items(self, items: Rows) -> None:
+    def check_items(self, items: Matrix) -> None:
         """Refuse rows that cannot be the items of a search."""
         self.check_rows(items, "X")
 
     def check_distances(self, farthest: Floats) -> None:
         """Refuse a search whose lists end in these distances."""
 
-    def all_distances(self, queries: Rows, items: Rows) -> NDArray[Any]:
+    def all_distances(self, queries: Matrix, items: Matrix) -> NDArray[Any]:
         """From each of a few queries to every item. Rows are checked, in any layout."""
         return np.hstack([self._block(queries, items[block]) for block in row_blocks(items)])
 
     def candidate_distances(
-        self, items: Rows, queries: Rows, candidates: NDArray[np.int64], n_threads: int
+        self, items: Matrix, queries: Matrix, candidates: NDArray[np.int64], n_threads: int
     ) -> Floats:
         """From each query to each of its candidates. Rows are checked, in any layout."""
         out = np.empty(candidates.shape)
@@ -94,7 +94,7 @@ class Metric(Picklable):
             out[row] = self._block(queries[row : row + 1], items[listed])[0]
         return out
 
-    def _block(self, queries: Rows, items: Rows) -> Floats:
+    def _block(self, queries: Matrix, items: Matrix) -> Floats:
         dense = (kernel_rows(rows, as_sparse=False) for rows in (queries, items))
         distances = np.asarray(self.pairwise(*dense), np.float64)
         if distances.shape != (queries.shape[0], items.shape[0]):  # kernels check no bounds
