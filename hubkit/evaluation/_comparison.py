@@ -35,7 +35,8 @@ class Comparison(Displayable):
         A row per data set: `dataset`, `n_rows`, `n_features`, `n_classes`, `majority_rate`, `cv`,
         `n_folds` (over all repeats), `n_repeats`, `test_train_ratio`, `recall` (the mean over
         folds for the least exact method; NaN if unknown), and the `hash` of its features, labels
-        and groups and the `splits_hash` of its folds.
+        and groups and the `splits_hash` of its folds. `n_imputed` counts the missing values left to
+        an `impute` given by name; older saved files lack it.
     methods : dict
         For each name: its `estimator` as text, its `parameters`, `metric`, `backend` and
         `reduction`, whether its search is `exact`, and the name of its `plain` form if it weighs

@@ -11,6 +11,7 @@ from hubkit._core import Integers, as_json
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
+from hubkit.preprocessing import count_imputed
 
 
 def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
@@ -84,6 +85,7 @@ def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
         "n_rows": problem.X.shape[0],
         "n_features": problem.X.shape[1],
         "n_classes": len(problem.classes),
+        "n_imputed": count_imputed(problem.X, job.steps),
         "majority_rate": np.mean([in_majority[split.test].mean() for split in splits]),
         "cv": problem.cv,
         "n_folds": len(splits),

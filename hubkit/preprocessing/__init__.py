@@ -8,6 +8,7 @@ from hubkit.preprocessing._pipeline import (
     StepLike,
     check_features,
     check_preprocessing,
+    count_imputed,
     preprocessing_steps,
 )
 from hubkit.preprocessing._vectors import Centering, FNorm
@@ -22,5 +23,6 @@ __all__ = [
     "StepLike",
     "check_features",
     "check_preprocessing",
+    "count_imputed",
     "preprocessing_steps",
 ]

@@ -113,6 +113,11 @@ def check_features(X: Rows, steps: list[Transformer]) -> Rows | None:
     return check_rows(X, "X")
 
 
+def count_imputed(X: Rows, steps: list[Transformer]) -> int:
+    """The missing values that an imputation given by name has to deal with."""
+    return int(_missing_per_column(X).sum()) if _imputes(steps) else 0
+
+
 class _SparseRangeScaler(MaxAbsScaler):
     """Divides by the range without a shift, which gives the distances of min-max scaling."""
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hubkit._core import counted, listed, percent
 from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking
+from hubkit.preprocessing import IMPUTATIONS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     at_k,
@@ -178,6 +179,7 @@ def setting(stats: Statistics) -> str:
             _per_method(result, reductions),
             _per_method(result, searches),
             _k_words(stats),
+            _impute_words(result),
             _scale_words(result),
             f"{noisy} labels wrong in {percent(noise)} of each training fold" if noise else "",
             " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples()))),
@@ -198,6 +200,20 @@ def _per_method(result: Comparison, groups: dict[str, list[str]]) -> str:
         words if len(names) == len(result.methods) else f"{words} ({listed(names)})"
         for words, names in groups.items()
     )
+
+
+def _impute_words(result: Comparison) -> str:
+    impute = result.settings.get("impute")
+    if impute not in IMPUTATIONS:
+        return f"imputed by {impute}" if impute else ""
+    counts = result.datasets.get("n_imputed")  # older saved files lack it
+    if counts is None or not counts.any():
+        return ""
+    how = f"filled with the training fold's {impute.replace('_', ' ')} value"
+    where = (
+        f" in {listed(result.datasets['dataset'][counts > 0])}" if len(result.datasets) > 1 else ""
+    )
+    return f"{counted(counts.sum(), 'missing value')}{where} {how}"
 
 
 def _scale_words(result: Comparison) -> str:
