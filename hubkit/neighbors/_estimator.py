@@ -13,6 +13,7 @@ from hubkit.neighbors._index import NeighborIndex
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._resolve import BackendLike
 from hubkit.neighbors.cache._memory import CacheLike
+from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike
 
 
@@ -80,8 +81,10 @@ class IndexEstimator(Picklable, BaseEstimator):
 
     def _is_precomputed(self) -> bool:
         """Whether the rows are distances, by our own metric or by that of a reducer we hold."""
-        metrics = (self.metric, getattr(getattr(self, "reduction", None), "metric", None))
-        return any(isinstance(metric, str) and metric == "precomputed" for metric in metrics)
+        given = (self.metric, getattr(getattr(self, "reduction", None), "metric", None))
+        # Not `resolve_metric`: tags are read before parameters are checked, and must not raise.
+        metrics = (METRICS.get(metric) if isinstance(metric, str) else metric for metric in given)
+        return any(isinstance(metric, Metric) and metric.is_precomputed for metric in metrics)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

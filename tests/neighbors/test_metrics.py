@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import cross_val_predict
 
 import hubkit as hk
+from hubkit.neighbors import METRICS
 from tests.neighbors.naive import assert_same_graph
 
 COUNTS = np.random.default_rng(0).integers(0, 4, (50, 8)) + np.eye(50, 8)
@@ -82,3 +84,11 @@ def test_groups_match_whatever_type_holds_their_numbers():
     graph = hk.neighbor_graph([[0], [1], [2]], 1, queries=[[0]], groups=groups, query_groups=[7])
 
     assert graph.indices.tolist() == [[1]]
+
+
+def test_cross_validation_cuts_both_axes_for_a_precomputed_metric_object():
+    points = np.random.default_rng(0).normal(size=(30, 2))
+    distances, y = np.abs(points[:, None] - points).sum(axis=2), points[:, 0] > 0
+    model = hk.KNNClassifier(3, metric=METRICS["precomputed"])
+    found = cross_val_predict(model, distances, y, cv=3)
+    assert found.tolist() == cross_val_predict(hk.KNNClassifier(3), points, y, cv=3).tolist()

@@ -56,7 +56,8 @@ def test_two_sets(name, make):
 def test_other_metrics(name, metric):
     divides = name in ("local_scaling", "nicdm")
     if name == "dis_sim_local" or (divides and metric == "inner_product"):
-        with pytest.raises(ValueError, match="metric='cosine'"):
+        remedy = "metric='euclidean'" if name == "dis_sim_local" else "metric='cosine'"
+        with pytest.raises(ValueError, match=remedy):
             fitted(name, points(20), metric=metric)
     else:
         check(name, points(20), metric=metric)

@@ -222,7 +222,7 @@ def test_hubness_falls_on_gaussian_data(name):
         (lambda X: hk.InvertedSoftmax(beta=0).fit(X), "beta must be"),
         (lambda X: hk.InvertedSoftmax(dynamic="no").fit(X), "dynamic must be"),
         (lambda X: hk.MutualProximityEmpirical().fit(X, bank=X), "no form for two sets"),
-        (lambda X: hk.SimHub().fit(X), "give labels"),
+        (lambda X: hk.SimHub().fit(X), "give y or label="),
         (lambda X: hk.SimHub().fit(X, np.zeros(60)), "two classes"),
     ],
 )
