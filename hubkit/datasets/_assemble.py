@@ -55,7 +55,7 @@ def assemble(
         with naming(file):
             matrices.append(encode_features(table, own_plan))
             columns.append(row_values(table, own_plan, options))
-            _check_rows(table, columns[-1], columns[0], is_training=table is first)
+            _check_row_values(table, columns[-1], columns[0], is_training=table is first)
     roles = [role for role in columns[0] if all(role in part for part in columns)]
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}
     data = Dataset(matrices[0], name=name, feature_names=feature_names(first, plan))
@@ -78,7 +78,7 @@ def assemble(
     return data, plan
 
 
-def _check_rows(
+def _check_row_values(
     table: RawTable, values: dict[str, NDArray[Any]], expected: Collection[str], is_training: bool
 ) -> None:
     check_no_summary_row(table, values)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hubkit._core import CodeWriter, Integers, counted, is_ours, percent
-from hubkit.neighbors import Metric
+from hubkit.neighbors import IndexOptions, Metric, resolve_backend
 from hubkit.retrieval._copies import NEAR_COPY_TOLERANCE, hubs_of_near_copies
 from hubkit.retrieval._inputs import Vectors
 from hubkit.retrieval._reranking import WITH_OFFSETS
@@ -171,29 +171,28 @@ def write_code(
     n_candidates: int,
     n_bank: int,
     seed: int,
-    metric: Any,
-    backend: Any,
+    options: IndexOptions,
     tolerance: float | None,
 ) -> str:
     """Python that sets `neighbors` to each query's item rows, as the audit measured them."""
     lines = ["import numpy as np", "import hubkit as hk", ""]
     for vectors in filter(None, (items, queries)):
         lines += vectors.source
-    search = _keyword("metric", metric)
+    search = _keyword("metric", options.metric)
     copies = search if tolerance is None else f"{search}, tolerance={float(tolerance)!r}"
-    if backend != "exact":
-        search += f", {_keyword('backend', backend)}"
-    indexed, asked = "items", "queries"
+    if not resolve_backend(options.backend).is_exact:
+        search += f", {_keyword('backend', options.backend)}"
+    indexed, queried = "items", "queries"
     if items.n_copies:
         lines.append(f"kept = hk.distinct_rows(items, {copies})")
         indexed = "items[kept]"
 
     def lists() -> str:
-        return f"n_neighbors={n_neighbors}" + (f", queries={asked}" if queries else "")
+        return f"n_neighbors={n_neighbors}" + (f", queries={queried}" if queries else "")
 
     if reduction == "centering":
         lines.append(f"centering = hk.Centering().fit({indexed})")
-        indexed, asked = f"centering.transform({indexed})", "centering.transform(queries)"
+        indexed, queried = f"centering.transform({indexed})", "centering.transform(queries)"
     if reduction in (None, "centering"):
         lines.append(f"graph = hk.neighbor_graph({indexed}, {lists()}, {search})")
     else:

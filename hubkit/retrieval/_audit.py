@@ -166,8 +166,7 @@ def audit(
             n_candidates=n_candidates,
             n_bank=len(parts.bank) if reads_bank(recommended) else 0,
             seed=seed,
-            metric=metric,
-            backend="exact" if searched_by == "exact" else backend,
+            options=options,
             tolerance=duplicate_tolerance,
         ),
         offsets=pd.DataFrame(

@@ -11,16 +11,16 @@ from scipy import sparse
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import has_fraction
 
-_THING = "sample|subject|patient|speaker|participant|person|user|record|case|row|instance|serial"
+_ENTITY = "sample|subject|patient|speaker|participant|person|user|record|case|row|instance|serial"
 _SURELY_ID = re.compile(
     rf"(?i:(.*[\W_])?(id|ids|uuid)|id[\W_].*|unnamed: [0-9.]+|__index_level_.*|level_[0-9]"
-    rf"|({_THING})[\W_]*(id|no\.?|nr|num|number|names?|code|code number|#|index))|.*[a-z]I[Dd]"
+    rf"|({_ENTITY})[\W_]*(id|no\.?|nr|num|number|names?|code|code number|#|index))|.*[a-z]I[Dd]"
 )
 _PERHAPS_ID = re.compile(
-    rf"(?i){_THING}|index|idx|names?|(s[lr]?\W*)?no\.?|nr\.?|#|key|file(name)?|obs|identifier"
+    rf"(?i){_ENTITY}|index|idx|names?|(s[lr]?\W*)?no\.?|nr\.?|#|key|file(name)?|obs|identifier"
 )
 # What R and others call a column that had no name, and names that only hint at an id.
-_SAYS_LITTLE = re.compile(
+_GENERIC_NAME = re.compile(
     r"(?i)|(?-i:X)(\.[0-9])?|\.\.\.1|(v|var|column ?|id)1|_c0"
     r"|unnamed\W+0|r?n|num(ber)?|.*(id|index)"
 )
@@ -87,7 +87,7 @@ def _is_numeric_id(table: RawTable, column: int, is_leading: bool) -> bool:
     n_values, steps = len(pd.unique(values)), np.diff(values)
     counts_up = n_values >= 10 and bool((steps == 1).mean() > 0.8)  # perhaps starting again
     if _PERHAPS_ID.fullmatch(name):
-        is_person = re.fullmatch(f"(?i){_THING}", name) and (values == 0).mean() < 0.3
+        is_person = re.fullmatch(f"(?i){_ENTITY}", name) and (values == 0).mean() < 0.3
         is_key = n_values == n_rows and (is_leading or name != "NO")  # nitric oxide
         return is_key or counts_up or (n_values > 2 and bool(is_person))
     if n_values == n_rows >= 10 and values.min() in (0, 1) and np.ptp(values) == n_rows - 1:
@@ -95,7 +95,7 @@ def _is_numeric_id(table: RawTable, column: int, is_leading: bool) -> bool:
     # With no header, only the very first column is judged by its looks.
     if (
         not is_leading
-        or not _SAYS_LITTLE.fullmatch(name)
+        or not _GENERIC_NAME.fullmatch(name)
         or table.width < 3
         or (column and not name)
     ):

@@ -36,8 +36,8 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
     if last not in table.in_lists and len(free) > 1 and _is_classes(table, last):
         # Among counts or ratings, the last column looks like classes only as the others do.
         is_clear = _has_words(table, last) or _stands_out(table, last, free)
-        has_rival = _has_words(table, free[0]) and _is_classes(table, free[0])
-        if (is_clear or (required and not has_rival)) and not _follows_classes(table, last, free):
+        first_fits = _has_words(table, free[0]) and _is_classes(table, free[0])
+        if (is_clear or (required and not first_fits)) and not _follows_classes(table, last, free):
             return last, f"label is {table.title(last)}, the last"
     if required:
         raise _not_classes(table, last, taken)

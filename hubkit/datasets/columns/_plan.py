@@ -31,7 +31,7 @@ class ColumnPlan:
     label: int | None = None
     ids: int | None = None
     groups: int | None = None
-    nominal: list[int] = field(default_factory=list)  # at the user's word
+    nominal: list[int] = field(default_factory=list)  # as the user asked
     aside: list[int] = field(default_factory=list)  # every column that names rows
     notes: list[str] = field(default_factory=list)
 

@@ -54,7 +54,7 @@ def read_delimited(stream: IO[str], head: list[str], options: LoadOptions) -> It
         table = _parse_regular(text, line, layout, sep, decimal, thousands)
         if table is None:
             rows = list(split_rows(io.StringIO(text), sep, line))
-            _check_rows(rows, layout, sep)
+            _check_widths(rows, layout, sep)
             table = table_of_rows(rows, layout, decimal, thousands)
         yield table
 
@@ -109,7 +109,7 @@ def _parse_regular(
     return table
 
 
-def _check_rows(rows: Iterable[Row], layout: Layout, sep: str) -> None:
+def _check_widths(rows: Iterable[Row], layout: Layout, sep: str) -> None:
     width = layout.width
     for line, cells in rows:
         if "\n" in "".join(cells) and any(

@@ -121,15 +121,15 @@ def folds_per_repeat(splits: list[Split]) -> int:
 def _check_split(pair: Any, number: int, n_rows: int) -> Split:
     if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
         raise ValueError(f"Split {number} of cv is not a pair; give (train, test) row numbers.")
-    train = _check_rows(pair[0], f"training rows of split {number}", n_rows)
-    test = _check_rows(pair[1], f"test rows of split {number}", n_rows)
+    train = _row_numbers(pair[0], f"training rows of split {number}", n_rows)
+    test = _row_numbers(pair[1], f"test rows of split {number}", n_rows)
     if len(train) + len(test) == n_rows and np.array_equal(train, _other_rows(test, n_rows)):
         return Split(n_rows, test, None, keeps_order=True)
     keeps_order = (np.diff(train) > 0).all() and not np.isin(test, train).any()
     return Split(n_rows, test, train, bool(keeps_order))
 
 
-def _check_rows(given: Any, what: str, n_rows: int) -> Integers:
+def _row_numbers(given: Any, what: str, n_rows: int) -> Integers:
     rows = np.asarray(given)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)

@@ -92,8 +92,8 @@ def _confidence(model: Any, test: Any, classes: NDArray[Any]) -> Floats:
     columns = pd.Index(getattr(model, "classes_", classes)).get_indexer(classes)
     if values.shape != (test.shape[0], len(classes)) or np.isnan(values).any() or columns.min() < 0:
         raise ValueError(
-            f"auc needs a number per row and class from {type(model).__name__}'s predict_proba or "
-            "decision_function; use another score."
+            f"A score such as auc needs a number per row and class from {type(model).__name__}'s "
+            "predict_proba or decision_function; use another score."
         )
     return values[:, columns]
 

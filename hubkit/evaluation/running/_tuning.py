@@ -128,10 +128,10 @@ def _grid_score(scoring: str | None, inner: Fold, answer: Answer) -> float:
         return np.count_nonzero(inner.known[answer.codes] == inner.truth) / len(inner.truth)
     # Rounding decides between tied candidates, so the score must come from scikit-learn itself.
     truth = inner.source.classes[inner.truth]
-    return float(get_scorer(scoring)(_Answered(inner.classes, answer), inner.test, truth))
+    return float(get_scorer(scoring)(_FixedPredictions(inner.classes, answer), inner.test, truth))
 
 
-class _Answered(ClassifierMixin, BaseEstimator):
+class _FixedPredictions(ClassifierMixin, BaseEstimator):
     """Hands a scorer the predictions that are already made."""
 
     def __init__(self, classes: NDArray[Any], answer: Answer) -> None:
