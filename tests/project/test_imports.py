@@ -121,9 +121,21 @@ def flags_in_the_library(sources):
     ]
 
 
+def kernels_outside_the_cache_key(sources):
+    """Only the `kernel` and `intrinsic` of _core/_jit.py add a file to the kernel cache's key."""
+    compilers = r"(?:n?jit|intrinsic|overload\w*|register_jitable|(?:gu)?vectorize|cfunc)\b"
+    pattern = rf"from numba\S* import (?:\([^)]*|.*)\b{compilers}|@(?:numba|extending)\."
+    return [
+        m for m, text in sources.items() if m != "hubkit._core._jit" and re.search(pattern, text)
+    ]
+
+
 @pytest.mark.parametrize(
     "check",
-    [private_imports, backward_imports, import_cycle, private_attributes, flags_in_the_library],
+    [
+        *(private_imports, backward_imports, import_cycle),
+        *(private_attributes, flags_in_the_library, kernels_outside_the_cache_key),
+    ],
 )
 def test_the_source_keeps_the_rule(check):
     assert check(SOURCES) == []
@@ -147,6 +159,8 @@ def test_the_source_keeps_the_rule(check):
         (private_attributes, "cli._main", "getattr(graph, '_recall', None)"),
         (flags_in_the_library, "datasets._load", "f'{name} has no label; pass --label NAME'"),
         (flags_in_the_library, "datasets._load", "'lower n_neighbors (-k)'"),
+        (kernels_outside_the_cache_key, "hubness._counts", "from numba import njit"),
+        (kernels_outside_the_cache_key, "hubness._counts", "from numba.extending import intrinsic"),
     ],
 )
 def test_the_check_sees_a_broken_rule(check, module, line):

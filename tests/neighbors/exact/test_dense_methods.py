@@ -109,7 +109,7 @@ def test_the_screen_gives_up_where_bytes_cannot_tell_rows_apart():
 @pytest.mark.parametrize("kind", ["normal", "half steps", "tenths", "lognormal", "mostly zero"])
 def test_bad_guesses_never_change_a_result(kind, monkeypatch):
     """Limits that are far too low leave lists that only the proof can reject."""
-    attempt = _byte_screen.Screen._try
+    attempt = _byte_screen.ByteScreen._try
 
     def without_margins(self, job, codes, pending, margins, *rest, **options):
         return attempt(self, job, codes, pending, np.zeros_like(margins), *rest, **options)
