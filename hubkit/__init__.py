@@ -6,6 +6,7 @@ The public API is the names below and those of `hubkit.plots`. The subpackages a
 import importlib
 from types import ModuleType
 
+from hubkit import _old_pickles
 from hubkit._core import VERSION as __version__
 from hubkit._core import HubkitWarning
 from hubkit._core import new_object as _new_object  # noqa: F401 (pickles call it)
@@ -128,6 +129,7 @@ __all__ = [
 for _public in map(globals().get, __all__):
     if isinstance(_public, type):
         _public.__module__ = __name__  # so that pickles hold the public name
+_old_pickles.install()
 
 
 def __getattr__(name: str) -> ModuleType:

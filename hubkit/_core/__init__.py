@@ -12,7 +12,7 @@ from hubkit._core._files import (
 )
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
-from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object
+from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object, picklable_class
 from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
@@ -53,6 +53,7 @@ __all__ = [
     "new_object",
     "one_line",
     "percent",
+    "picklable_class",
     "printable",
     "quoted",
     "record_call",

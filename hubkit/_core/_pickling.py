@@ -56,6 +56,11 @@ class Picklable:
         vars(self).update(_defaults(type(self)) | state)
 
 
+def picklable_class(name: str) -> type:
+    """Our class of this name, wherever it lives."""
+    return _classes[name]
+
+
 def new_object(class_name: str) -> object:
     """What pickles call, as `hubkit._new_object`, for an object of an internal class."""
     return object.__new__(_classes[class_name])
