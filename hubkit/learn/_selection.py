@@ -107,7 +107,7 @@ class InsightSelector(Selector):
         if self.n_keep is not None and check_count("n_keep", self.n_keep) > n_rows:
             raise ValueError(f"n_keep={self.n_keep} but n_samples={n_rows}; lower n_keep.")
 
-        counts = occurrences(self._search().index(rows).graph(k), codes)
+        counts = occurrences(self._search().index(rows, codes).graph(k), codes)
         scores = score(counts.good, counts.bad).astype(np.float64)
         ranking = np.argsort(-scores, kind="stable")
         n_keep = self.n_keep or np.searchsorted(np.cumsum(counts.total[ranking]), needed) + 1

@@ -1,9 +1,11 @@
 """The options of an index as one value, and the base of the estimators that take them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -14,7 +16,7 @@ from hubkit.neighbors._rows import Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._resolve import BackendLike
 from hubkit.neighbors.cache._memory import CacheLike
 from hubkit.neighbors.metrics._base import Metric
-from hubkit.neighbors.metrics._resolve import METRICS, MetricLike
+from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, resolve_metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +36,8 @@ class IndexOptions:
     def keywords(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _KEYWORDS}
 
-    def index(self, rows: RowsLike) -> NeighborIndex:
-        return NeighborIndex(rows, **self.keywords())
+    def index(self, rows: RowsLike, y: ArrayLike | None = None) -> NeighborIndex:
+        return NeighborIndex(rows, y, **self.keywords())
 
 
 _KEYWORDS = tuple(field.name for field in fields(IndexOptions))
@@ -71,23 +73,37 @@ class IndexEstimator(Picklable, BaseEstimator):
         return self._rows(X, reset=False, name=name)
 
     def _rows(self, X: RowsLike, *, reset: bool, name: str = "X") -> Rows:
+        metric = self._input_metric()
+        if metric.converts_input:
+            rows = metric.as_rows(X, name)
+            if metric.same_width:  # scikit-learn keeps and compares the columns' number and names
+                table = X if hasattr(X, "columns") else rows
+                validate_data(self, table, reset=reset, skip_check_array=True)
+            return rows
         # Our own check for NaN follows, because it names the row and the remedy.
         options: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
         if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask
-            X = check_rows(X, name)
-        if self._is_precomputed():  # scikit-learn expects values to be checked before the width
-            METRICS["precomputed"].check_rows(check_rows(check_array(X, **options), name), name)
-        return check_rows(validate_data(self, X, reset=reset, **options), name)
+            X = metric.as_rows(X, name)
+        if metric.is_precomputed:  # scikit-learn expects values to be checked before the width
+            metric.check_rows(check_rows(check_array(X, **options), name), name)
+        return metric.as_rows(validate_data(self, X, reset=reset, **options), name)
+
+    def _input_metric(self) -> Metric:
+        """The metric that says what the rows may be: our own, or that of a reducer we hold."""
+        default = METRICS["manhattan"]
+        for given in (self.metric, getattr(getattr(self, "reduction", None), "metric", None)):
+            with suppress(ValueError):  # tags are read before parameters are checked
+                if given is not None and (metric := resolve_metric(given)) is not default:
+                    return metric
+        return default
 
     def _is_precomputed(self) -> bool:
-        """Whether the rows are distances, by our own metric or by that of a reducer we hold."""
-        given = (self.metric, getattr(getattr(self, "reduction", None), "metric", None))
-        # Not `resolve_metric`: tags are read before parameters are checked, and must not raise.
-        metrics = (METRICS.get(metric) if isinstance(metric, str) else metric for metric in given)
-        return any(isinstance(metric, Metric) and metric.is_precomputed for metric in metrics)
+        return self._input_metric().is_precomputed
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed()
-        tags.input_tags.sparse = not self._is_precomputed()
+        metric = self._input_metric()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = metric.is_precomputed
+        tags.input_tags.sparse = not (metric.is_precomputed or metric.converts_input)
+        tags.input_tags.allow_nan = metric.allow_nan
         return tags

@@ -20,7 +20,7 @@ from hubkit._core import (
     warn,
 )
 from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, RowsLike, check_rows
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, RowsLike
 from hubkit.neighbors.backends._base import BuiltIndex, Found, SearchFunction
 from hubkit.neighbors.backends._resolve import BackendLike, check_support, resolve_backend
 from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
@@ -30,13 +30,17 @@ from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 
 
 class NeighborIndex(Picklable):
-    """Items to search, under the four search keywords of `neighbor_graph`."""
+    """Items to search, under the four search keywords of `neighbor_graph`.
+
+    Only a metric that is fitted to labels reads `y`.
+    """
 
     _open_search: SearchFunction | None = None  # set inside `kept_open`
 
     def __init__(
         self,
         X: RowsLike,
+        y: ArrayLike | None = None,
         *,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
@@ -48,12 +52,12 @@ class NeighborIndex(Picklable):
         resolve_cache(cache)
         thread_count(n_jobs)
         self.cache, self.n_jobs = cache, n_jobs
-        self.items = check_rows(X)
+        self.items = unfitted.as_rows(X)
         self.n_items: int = self.items.shape[0]
         self._columns = list(getattr(X, "columns", ()))
         unfitted.check_items(self.items)
         check_support(self.backend, self.items, unfitted)
-        self.metric = unfitted.fit(self.items)
+        self.metric = unfitted.fit(self.items, y)
         self._gate: BuiltIndex | None = None
 
     @property
@@ -186,8 +190,8 @@ class NeighborIndex(Picklable):
         """The queries as checked rows, or the items for None."""
         if queries is None:
             return self.items
-        rows = check_rows(queries, "queries")
-        if rows.shape[1] != self.items.shape[1]:
+        rows = self.metric.as_rows(queries, "queries")
+        if self.metric.same_width and rows.shape[1] != self.items.shape[1]:
             raise ValueError(
                 f"queries has {rows.shape[1]} columns but X has {self.items.shape[1]}; "
                 "give both the same columns."
@@ -241,6 +245,7 @@ def neighbor_graph(
     queries: RowsLike | None = None,
     groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
+    y: ArrayLike | None = None,
     metric: MetricLike = "manhattan",
     backend: BackendLike = "exact",
     cache: CacheLike = True,
@@ -264,6 +269,8 @@ def neighbor_graph(
         Rows of one group are not each other's neighbours.
     query_groups : array-like of shape (n_queries,), optional
         The queries' groups, needed when there are both `queries` and `groups`.
+    y : array-like of shape (n_items,), optional
+        The items' labels, for a metric that is fitted to them.
     metric : str, Minkowski or callable, default="manhattan"
         Also "euclidean", "cosine", "chebyshev", "inner_product" (distances are minus the
         product), "precomputed", or the name of one of SciPy's.
@@ -279,5 +286,5 @@ def neighbor_graph(
     -------
     NeighborGraph
     """
-    index = NeighborIndex(X, metric=metric, backend=backend, cache=cache, n_jobs=n_jobs)
+    index = NeighborIndex(X, y, metric=metric, backend=backend, cache=cache, n_jobs=n_jobs)
     return index.graph(n_neighbors, queries, groups=groups, query_groups=query_groups)

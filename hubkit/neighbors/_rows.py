@@ -19,7 +19,7 @@ LARGEST_VALUE = 1e150
 BLOCK_VALUES = 2**20
 
 
-def check_rows(X: RowsLike, name: str = "X") -> Rows:
+def check_rows(X: RowsLike, name: str = "X", *, allow_nan: bool = False) -> Rows:
     """Return `X` as a finite 2-D array, in its own type and not copied, or as canonical CSR."""
     rows: Rows = X if sparse.issparse(X) else _numeric_array(X, name)
     if rows.ndim != 2:
@@ -34,7 +34,7 @@ def check_rows(X: RowsLike, name: str = "X") -> Rows:
     if sparse.issparse(rows):
         rows = _canonical(rows)
     if rows.dtype.kind == "f":
-        _check_finite(rows, name)
+        _check_finite(rows, name, allow_nan)
     return rows
 
 
@@ -111,10 +111,12 @@ def _canonical(rows: Rows) -> Rows:
     return with_repeats_summed(sparse.csr_matrix(rows, dtype=np.float64))
 
 
-def _check_finite(rows: Rows, name: str) -> None:
+def _check_finite(rows: Rows, name: str, allow_nan: bool) -> None:
     values = rows.data[:, None] if sparse.issparse(rows) else rows
     for block in row_blocks(values):
         part = values[block]
+        if allow_nan:
+            part = np.where(np.isnan(part), 0, part)
         if float(part.min()) >= -LARGEST_VALUE and float(part.max()) <= LARGEST_VALUE:
             continue
         row, column = np.argwhere(~(np.abs(part.astype(np.float64)) <= LARGEST_VALUE))[0]

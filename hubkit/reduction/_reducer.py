@@ -110,7 +110,7 @@ class Reducer(IndexEstimator):
         X : array-like or sparse matrix of shape (n_items, n_features)
             The items.
         y : array-like of shape (n_items,), optional
-            Their labels. Only `SimHub` reads them.
+            Their labels. Only `SimHub` and the metric HVDM read them.
         bank : array-like or sparse matrix of shape (n_bank, n_features), optional
             Typical queries, where those come from another domain than the items. Items are then
             measured against the bank and not against each other. With ``metric="precomputed"``,
@@ -126,7 +126,7 @@ class Reducer(IndexEstimator):
         self._check_parameters()
         if bank is None and rows.shape[1] > 1 and getattr(y, "shape", ())[1:] == rows.shape[1:]:
             raise ValueError("y has the columns of X, but it is for labels; pass a bank as bank=.")
-        index = self._options().index(rows)
+        index = self._options().index(rows, y)
         search = SharedSearch(index, bank, groups)
         if hasattr(bank, "columns"):
             self._rows(bank, reset=False, name="bank")

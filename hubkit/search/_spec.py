@@ -12,6 +12,7 @@ from hubkit._core import Picklable
 from hubkit.neighbors import (
     IndexEstimator,
     IndexOptions,
+    Metric,
     NeighborGraph,
     NeighborIndex,
     RowsLike,
@@ -77,8 +78,12 @@ class SearchSpec(IndexOptions):
         return cls.resolve(IndexOptions.held_by(estimator), getattr(estimator, "reduction", None))
 
     @cached_property
+    def resolved_metric(self) -> Metric:
+        return resolve_metric(self.metric)
+
+    @cached_property
     def metric_name(self) -> str:
-        return resolve_metric(self.metric).name
+        return self.resolved_metric.name
 
     @cached_property
     def is_exact(self) -> bool:
@@ -86,12 +91,12 @@ class SearchSpec(IndexOptions):
 
     @cached_property
     def is_precomputed(self) -> bool:
-        return resolve_metric(self.metric).is_precomputed
+        return self.resolved_metric.is_precomputed
 
     @cached_property
     def ignores_other_rows(self) -> bool:
         """Whether two rows' order in a list is the same whichever other rows are present."""
-        fitted = resolve_metric(self.metric).fitted_to_data
+        fitted = self.resolved_metric.fitted_to_data
         return self.is_exact and self.reducer is None and not fitted
 
     @property
@@ -99,7 +104,7 @@ class SearchSpec(IndexOptions):
         """The setting, as a user would write it, that lets a graph's distances be negative."""
         if self.reducer is not None:
             return f"reduction={self.reducer.name!r}" if self.reducer.can_be_negative else None
-        return f"metric={self.metric_name!r}" if resolve_metric(self.metric).is_signed else None
+        return f"metric={self.metric_name!r}" if self.resolved_metric.is_signed else None
 
     def is_prefix(self, shorter: int, longer: int) -> bool:
         """Whether lists of one length are the start of those of another."""
@@ -112,13 +117,13 @@ class SearchSpec(IndexOptions):
     def fit(
         self, rows: RowsLike, y: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Searcher:
-        """Make `rows` the items. Only a reducer that needs labels reads `y`."""
+        """Make `rows` the items. Only a metric or reducer that needs labels reads `y`."""
         if self.reducer is None:
-            return Searcher(self.index(rows), groups)
+            return Searcher(self.index(rows, y), groups)
         reducer = copy.copy(self.reducer)
         reducer.__dict__.update(self.keywords())  # `dataclasses.replace` may have changed them
-        labels = y if get_tags(reducer).target_tags.required else None
-        return Searcher(reducer.fit(rows, labels, groups=groups))
+        reads_labels = get_tags(reducer).target_tags.required or self.resolved_metric.fitted_to_data
+        return Searcher(reducer.fit(rows, y if reads_labels else None, groups=groups))
 
 
 class SearchEstimator(IndexEstimator):

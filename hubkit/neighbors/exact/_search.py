@@ -5,7 +5,7 @@ into shards. Lists are ordered by (distance, row), so merging the shards' lists 
 """
 
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from hubkit.neighbors.exact._dense_job import NO_ITEM
 from hubkit.neighbors.exact._dense_search import DenseSearch
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
 from hubkit.neighbors.exact.products._search import ProductSearch
-from hubkit.neighbors.metrics._base import Metric, Screens
+from hubkit.neighbors.metrics._base import ExactMethod, Metric, Screens
 
 SHARD_VALUES = 2**22
 
@@ -30,20 +30,6 @@ class Request(NamedTuple):
     k: int
     query_tags: Integers
     item_tags: Integers
-
-
-class ExactMethod(Protocol):
-    """Exact search over fixed items: read-only C-contiguous float64, or canonical CSR."""
-
-    def search(
-        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
-    ) -> NeighborLists:
-        """Return each query's `k` nearest items, ordered by (distance, row).
-
-        Queries have the items' layout, and are the same object in a self-search. An item is
-        skipped for a query with an equal tag; tags are read-only, and at least `k` items remain.
-        """
-        ...
 
 
 def search_exactly(
@@ -88,6 +74,8 @@ def choose_method(items: Rows, metric: Metric, n_queries: int) -> ExactMethod:
 
     All give the same bits, so only speed decides.
     """
+    if (own := metric.exact_method(items, n_queries)) is not None:
+        return own
     if sparse.issparse(items):
         inverts = n_queries >= 4 and n_queries * (items.nnz + items.shape[0]) >= 2**18
         if Screens.INVERTED in metric.screens and inverts:

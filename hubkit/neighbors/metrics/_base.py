@@ -1,13 +1,13 @@
 """What every metric knows about itself."""
 
 from enum import Flag, auto
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, Matrix, Picklable
-from hubkit.neighbors._rows import kernel_rows, row_blocks
+from hubkit._core import Floats, Integers, Matrix, Picklable
+from hubkit.neighbors._rows import Rows, RowsLike, check_rows, kernel_rows, row_blocks
 
 
 class Screens(Flag):
@@ -19,6 +19,20 @@ class Screens(Flag):
     PRODUCTS = auto()
     INVERTED = auto()
     RESCALING = auto()  # a fold that is scaled on its own measures a shared graph again
+
+
+class ExactMethod(Protocol):
+    """Exact search over fixed items: read-only C-contiguous float64, or canonical CSR."""
+
+    def search(
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
+    ) -> tuple[Integers, Floats]:
+        """Return each query's `k` nearest items, ordered by (distance, row).
+
+        Queries have the items' layout, and are the same object in a self-search. An item is
+        skipped for a query with an equal tag; tags are read-only, and at least `k` items remain.
+        """
+        ...
 
 
 class Metric(Picklable):
@@ -33,6 +47,9 @@ class Metric(Picklable):
     is_angular = False  # only the rows' directions count
     is_precomputed = False  # a row holds its distances to the items
     fitted_to_data = False  # a pair's distance depends on the other items; see `fit`
+    allow_nan = False  # it takes missing values as they are, so nothing is imputed for it
+    converts_input = False  # `as_rows` takes more than a table of numbers, such as text or series
+    same_width = True  # queries have as many columns as the items
     is_shift_invariant = False  # adding one vector to all rows changes no distance
     power: float | None = None  # p, for a Minkowski distance
     similarity_at_zero: float | None = None  # for a distance that is this minus a dot product
@@ -55,9 +72,21 @@ class Metric(Picklable):
         """All distances between two small blocks of dense float64 rows, a row for each query."""
         raise NotImplementedError(f"{type(self).__name__} must define pairwise(queries, items).")
 
-    def fit(self, items: Matrix) -> Self:
-        """The metric to use on these items. A fitted one returns a copy."""
+    def as_rows(self, X: RowsLike, name: str = "X") -> Rows:
+        """What a user passes, as a checked 2-D table of numbers with a row per point.
+
+        Rows are sliced and checked again on their way to a search, so its own results must pass
+        unchanged. It may not depend on `fit`.
+        """
+        return check_rows(X, name, allow_nan=self.allow_nan)
+
+    def fit(self, items: Matrix, y: ArrayLike | None = None) -> Self:
+        """The metric to use on these items, whose labels are `y`. A fitted one returns a copy."""
         return self
+
+    def exact_method(self, items: Rows, n_queries: int) -> ExactMethod | None:
+        """A search of its own over these float64 items, in place of the general ones."""
+        return None
 
     def unit_cube_diameter(self, n_features: int) -> float | None:
         """The largest distance between rows whose features lie in 0..1, if there is one."""

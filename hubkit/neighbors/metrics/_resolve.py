@@ -61,7 +61,8 @@ def resolve_metric(metric: MetricLike) -> Metric:
     if callable(metric):
         name = getattr(metric, "__name__", type(metric).__name__)
         like = METRICS.get(name, Metric)  # scipy.spatial.distance.euclidean is Euclidean
-        return FunctionMetric(name, metric, like.is_signed, like.is_angular, like.power)
+        allow_nan = bool(getattr(metric, "allow_nan", False))
+        return FunctionMetric(name, metric, like.is_signed, like.is_angular, like.power, allow_nan)
     if isinstance(metric, str) and (name := _ALIASES.get(metric, metric)) in METRICS:
         return METRICS[name]
     raise ValueError(

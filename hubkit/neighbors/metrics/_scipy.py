@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
@@ -45,7 +46,7 @@ class ScipyMetric(Metric):
     def unit_cube_diameter(self, n_features: int) -> float | None:
         return 2.0 if self.name == "correlation" else super().unit_cube_diameter(n_features)
 
-    def fit(self, items: Rows) -> Self:
+    def fit(self, items: Rows, y: ArrayLike | None = None) -> Self:
         """Fix the parameters on the items alone; SciPy would refit them on every block."""
         if not self.fitted_to_data:
             return self
@@ -72,6 +73,7 @@ class FunctionMetric(Metric):
     is_signed: bool = False
     is_angular: bool = False
     power: float | None = None
+    allow_nan: bool = False
 
     def pairwise(self, queries: Floats, items: Floats) -> Floats:
         # SciPy would give a function named like one of its own that metric's types and options.
