@@ -9,7 +9,7 @@ from hubkit.learn._classifier import (
     fold_predictions,
 )
 from hubkit.learn._clustering import HubClustering
-from hubkit.learn._names import METHODS, classifier
+from hubkit.learn._names import METHODS, REGRESSORS, classifier
 from hubkit.learn._outliers import AntiHubDetector
 from hubkit.learn._predict_file import predict_file, predict_rows
 from hubkit.learn._selection import InsightSelector
@@ -27,6 +27,7 @@ from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
 
 __all__ = [
     "METHODS",
+    "REGRESSORS",
     "AntiHubDetector",
     "Depths",
     "FRNNClassifier",

@@ -1,10 +1,11 @@
-"""Classifiers by the names that the literature gives them."""
+"""Classifiers and regressors by the names that the literature gives them."""
 
 from typing import Any
 
 from hubkit._core import check_choice
 from hubkit.learn._classifier import GraphClassifier
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
+from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
 from hubkit.learn.voting._hubness_aware import (
     HFNNClassifier,
     HIKNNClassifier,
@@ -12,6 +13,7 @@ from hubkit.learn.voting._hubness_aware import (
     NHBNNClassifier,
 )
 from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
+from hubkit.search import SearchEstimator
 
 _RELATIVE = {"occurrence_weights": "relative"}
 
@@ -27,6 +29,9 @@ METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
     "frnn-owa": (FRNNClassifier, {}),
     "fuzzy-knn": (FuzzyKNNClassifier, {}),
     "nhbnn": (NHBNNClassifier, {}),
+}
+REGRESSORS: dict[str, tuple[type[SearchEstimator], dict[str, Any]]] = {
+    "frnn-regressor": (FRNNRegressor, {}),
 }
 
 

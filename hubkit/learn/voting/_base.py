@@ -15,7 +15,7 @@ from hubkit.learn._checks import (
 )
 from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Rows, RowsLike
 from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
 
@@ -26,6 +26,10 @@ class NeighborClassifier(GraphClassifier):
     Fitting turns the training graph and labels into the vote table. Predicting sums the rows of a
     query's neighbours and scales the sum to 1. To add a method, subclass this and write `votes`:
     that gives it `fit`, `predict`, `predict_proba` and the fast path of `hubkit.compare`.
+
+    A method that needs more than the table can keep fitted attributes in `votes` or `fit_rows`, ask
+    for longer lists with `query_depth`, and read the queries themselves in `query_scores`. All of
+    these stay on the fast path.
 
     Votes are plain unless the subclass sets `distance_power`, as a parameter or a class attribute.
 
@@ -70,7 +74,7 @@ class NeighborClassifier(GraphClassifier):
         self._set_search(metric, backend, cache, n_jobs)
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
-        """Return the vote table. It must depend only on the arguments and the parameters.
+        """Return the vote table. It may also keep attributes, such as `self.radii_`, for scoring.
 
         Parameters
         ----------
@@ -93,13 +97,47 @@ class NeighborClassifier(GraphClassifier):
         """
         return self.n_neighbors
 
+    def query_depth(self) -> int:
+        """Return how many neighbours of each query are scored: by default k.
+
+        Where there are fewer training points, a query gets them all.
+        """
+        return self.n_neighbors
+
+    def fit_rows(self, X: Rows, y: Integers) -> None:
+        """Keep what the method needs of the training rows themselves: by default nothing.
+
+        Parameters
+        ----------
+        X : ndarray or CSR matrix of shape (n_samples, n_features)
+            A copy of the rows that are searched. This is called before `votes`.
+        y : ndarray of shape (n_samples,)
+            Label codes, as for `votes`.
+        """
+
+    def query_scores(self, X: Rows, query_graph: NeighborGraph) -> Floats:
+        """Return `class_scores`. Write this in its place to read the queries themselves.
+
+        Parameters
+        ----------
+        X : ndarray or CSR matrix of shape (n_queries, n_features)
+            A copy of the queries.
+        query_graph : NeighborGraph
+            Each one's `query_depth()` nearest training points.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+        """
+        return self.class_scores(query_graph, self.votes_)
+
     def class_scores(self, query_graph: NeighborGraph, votes: Floats) -> Floats:
         """Return a score per query and class: by default the sum of its neighbours' votes.
 
         Parameters
         ----------
         query_graph : NeighborGraph
-            Each query's `n_neighbors` nearest training points.
+            Each query's `query_depth()` nearest training points.
         votes : ndarray of shape (n_samples, n_classes)
             What `votes` returned.
 
@@ -118,6 +156,8 @@ class NeighborClassifier(GraphClassifier):
         depth = self._training_depth(len(codes))
         self._searcher = self._search().fit(rows, codes).build()
         graph = self._searcher.graph(depth) if depth else None
+        if self._defines("fit_rows"):
+            self.fit_rows(rows.copy(), codes.copy())
         return self._fit_graph(graph, codes, classes, np.bincount(codes) / len(codes))
 
     def predict(self, X: RowsLike) -> NDArray[Any]:
@@ -127,10 +167,11 @@ class NeighborClassifier(GraphClassifier):
 
     def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
-        return self._vote(self._searcher.graph(self.n_neighbors, queries), with_recall)
+        graph = self._searcher.graph(self._query_width(len(self.votes_)), queries)
+        return self._vote(graph, with_recall, queries if self._defines("query_scores") else None)
 
     def _fold_depths(self) -> Depths:
-        return Depths(self.graph_depth(), self.n_neighbors)
+        return Depths(self.graph_depth(), self.query_depth())
 
     @classmethod
     def _fold_predictions(
@@ -140,21 +181,29 @@ class NeighborClassifier(GraphClassifier):
         # In order of k, so that consecutive estimators read the same graphs and counts.
         for place in sorted(range(len(estimators)), key=lambda at: estimators[at].n_neighbors):
             estimator = estimators[place]
-            depth, k = estimator._training_depth(n_rows), estimator.n_neighbors
+            depth, k = estimator._training_depth(n_rows), estimator._query_width(n_rows)
             if test_graph is None or wanted != (depth, k):
                 wanted = depth, k
                 graph = fold.training_graph(search, depth) if depth else None
                 test_graph = fold.test_graph(search, k)
             model = object.__new__(type(estimator))  # `clone` would take longer than the fit
             model.__dict__.update(estimator.__dict__)
+            # Cutting and scaling a fold's rows can cost more than its graphs, so only on demand.
+            if model._defines("fit_rows"):
+                model.fit_rows(fold.rows(search)[0].copy(), fold.codes.copy())
             model._fit_graph(graph, fold.codes, fold.classes, fold.prior)
-            yield place, model._vote(test_graph, with_recall)
+            queries = fold.rows(search)[1] if model._defines("query_scores") else None
+            yield place, model._vote(test_graph, with_recall, queries)
+
+    def _defines(self, hook: str) -> bool:
+        return getattr(type(self), hook) is not getattr(NeighborClassifier, hook)
 
     # `compare` calls the steps below too, for every fold, so they validate no data.
 
     def _check_parameters(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_count("graph_depth()", self.graph_depth(), minimum=0)
+        check_count("query_depth()", self.query_depth())
         if check_number("distance_power", self.distance_power, low=0):
             self._refuse_negative_distances("votes weighed by distance", "distance_power=0")
 
@@ -172,6 +221,9 @@ class NeighborClassifier(GraphClassifier):
             check_neighbor_count(self.n_neighbors, n_rows)
         return min(int(self.graph_depth()), n_rows - 1)
 
+    def _query_width(self, n_rows: int) -> int:
+        return min(int(self.query_depth()), n_rows)
+
     def _fit_graph(
         self, graph: NeighborGraph | None, codes: Integers, classes: NDArray[Any], prior: Floats
     ) -> Self:
@@ -186,9 +238,15 @@ class NeighborClassifier(GraphClassifier):
         self.votes_ = votes
         return self
 
-    def _vote(self, query_graph: NeighborGraph, with_recall: bool) -> Prediction:
-        scores = np.asarray(self.class_scores(query_graph, self.votes_))
-        self._check_shape("class_scores", scores, (len(query_graph), len(self.classes_)))
+    def _vote(
+        self, query_graph: NeighborGraph, with_recall: bool, queries: Rows | None = None
+    ) -> Prediction:
+        if queries is None:
+            hook, scores = "class_scores", self.class_scores(query_graph, self.votes_)
+        else:
+            hook, scores = "query_scores", self.query_scores(queries.copy(), query_graph)
+        scores = np.asarray(scores)
+        self._check_shape(hook, scores, (len(query_graph), len(self.classes_)))
         probabilities = to_probabilities(scores, self.class_prior_)
         recall = query_graph.recall if with_recall else None
         return Prediction(probabilities.argmax(axis=1), probabilities, recall)
