@@ -1,5 +1,6 @@
 """The result of `compare`: plain data, and the statistics drawn from it."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, fields
@@ -7,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hubkit._core import Floats, PathLike, check_choice, write_text
+from hubkit._core import Floats, PathLike, check_choice, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
 from hubkit.evaluation._scores import BUILT_IN, Score
@@ -18,8 +19,15 @@ from hubkit.evaluation.statistics._significance import (
     bayesian_t_test,
     check_level,
     corrected_t_test,
+    t_test_of,
 )
-from hubkit.evaluation.statistics._summary import SUMMARY_COLUMNS, FoldScores, RunName, summary_rows
+from hubkit.evaluation.statistics._summary import (
+    SUMMARY_COLUMNS,
+    FoldScores,
+    RunName,
+    scores_by_run,
+    summary_rows,
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -57,6 +65,10 @@ class Comparison(Displayable):
         `averages_over_classes`. None in a result of the first release.
     call : str or None
         Python that repeats the comparison. None in a result of the first release.
+    pooled_scores : DataFrame or None
+        For the data sets where a test fold lacks a class: `dataset`, `method`, `k`, `repeat`, and
+        each score that averages over classes, from that repeat's pooled predictions. Summaries and
+        ranks use their mean, which has no interval and no test.
     """
 
     scores: pd.DataFrame
@@ -69,6 +81,7 @@ class Comparison(Displayable):
     predictions: pd.DataFrame | None = None
     score_facts: dict[str, dict[str, Any]] | None = None
     call: str | None = None
+    pooled_scores: pd.DataFrame | None = None
 
     @property
     def score_names(self) -> list[str]:
@@ -106,7 +119,7 @@ class Comparison(Displayable):
             `adjusted_pvalue` and `mark` ("+" for better, "-" for worse, or ""). For a weighted
             form, against its `plain` one: `plain_difference`, `plain_pvalue`,
             `plain_adjusted_pvalue` and `plain_mark`. A data set with a single split has NaN for
-            spreads and tests.
+            spreads and tests, as has a score that is `pooled`; see `pooled_scores`.
         """
         check_level("alpha", alpha)
         if baseline is not None:
@@ -116,8 +129,10 @@ class Comparison(Displayable):
         names = self.score_names if score is None else [_choose("score", score, self.score_names)]
         rows = [
             {"dataset": data.dataset, "score": name, "majority_rate": data.majority_rate, **row}
+            | {"pooled": is_pooled}
             for data in self.datasets.itertuples()
             for name in names
+            for is_pooled in [self.is_pooled(data.dataset, name)]
             for row in summary_rows(
                 self.fold_scores(data.dataset, name),
                 baselines or list(self.methods)[:1],
@@ -142,9 +157,12 @@ class Comparison(Displayable):
     ) -> TTest:
         """Return the corrected t-test of one method against another; see `corrected_t_test`.
 
-        `dataset`, `n_neighbors` and `score` must be given wherever there are several.
+        `dataset`, `n_neighbors` and `score` must be given wherever there are several. A pooled
+        score has no valid test: it gives a warning, and NaN for all but the difference.
         """
         first, second, ratio = self._pair(method_a, method_b, dataset, n_neighbors, score)
+        if ratio is None:
+            return t_test_of(first - second, math.nan)
         return corrected_t_test(first, second, test_train_ratio=ratio)
 
     def bayesian_test(
@@ -162,6 +180,8 @@ class Comparison(Displayable):
         Where lower scores are better, `p_better` is the probability of a lower one.
         """
         first, second, ratio = self._pair(method_a, method_b, dataset, n_neighbors, score)
+        if ratio is None:
+            return BayesianTest(math.nan, math.nan, math.nan, rope)
         sign = self.score_named(score or self.score_names[0]).sign
         return bayesian_t_test(sign * first, sign * second, test_train_ratio=ratio, rope=rope)
 
@@ -244,26 +264,45 @@ class Comparison(Displayable):
             return Score.from_facts(name, self.score_facts[name])
         return BUILT_IN.get(name) or Score(name, None)
 
-    def fold_scores(self, dataset: str, score: str) -> FoldScores:
-        """Each run's scores on one data set, in the order of the folds.
+    def is_pooled(self, dataset: str, score: str) -> bool:
+        """Whether a score is reported from `pooled_scores`.
 
         :meta private:
         """
-        # Tests pair the folds by position, and a user may have sorted the table.
-        rows = self.scores[self.scores["dataset"] == dataset]
-        rows = rows.sort_values(["repeat", "fold"], kind="stable")
-        return {
-            RunName(method, None if pd.isna(k) else int(k)): run.to_numpy()
-            for (method, k), run in rows.groupby(["method", "k"], sort=False, dropna=False)[score]
-        }
+        table = self.pooled_scores
+        if table is None or score not in table:
+            return False
+        return bool(table.loc[table["dataset"] == dataset, score].notna().any())
+
+    def fold_scores(self, dataset: str, score: str) -> FoldScores:
+        """Each run's scores on one data set, in the order of the folds.
+
+        A pooled score has one value, the mean over the repeats. They all test the same rows, so
+        their spread says nothing about new ones.
+
+        :meta private:
+        """
+        folds = scores_by_run(self.scores, dataset, score)
+        if not self.is_pooled(dataset, score):
+            return folds
+        repeats = scores_by_run(self.pooled_scores, dataset, score)
+        return {run: repeats[run].mean(keepdims=True) for run in folds}
 
     def _pair(
         self, method_a: str, method_b: str, dataset: str | None, k: int | None, score: str | None
-    ) -> tuple[Floats, Floats, float]:
+    ) -> tuple[Floats, Floats, float | None]:
+        """Two runs' scores, and the ratio for their test or None if there is no valid one."""
         ratios = self.datasets.set_index("dataset")["test_train_ratio"]
         dataset = _choose("dataset", dataset, list(ratios.index))
-        scores = self.fold_scores(dataset, _choose("score", score, self.score_names))
+        score = _choose("score", score, self.score_names)
+        scores = self.fold_scores(dataset, score)
         first, second = _pick_runs(scores, [method_a, method_b], k)
+        if self.is_pooled(dataset, score):
+            warn(
+                f"Some test folds of {dataset} lack a class, so {score} has no valid test; use "
+                "no more folds than the smallest class has rows."
+            )
+            return scores[first], scores[second], None
         return scores[first], scores[second], float(ratios[dataset])
 
 

@@ -43,7 +43,8 @@ class Score(Picklable):
     in_percent : bool, default=False
         Reports show it as a percentage.
     averages_over_classes : bool, default=False
-        It is a mean over classes, and so means something else on a fold that lacks one.
+        It is a mean over classes or sets them against each other, and so means something else on
+        a fold that lacks one. There it is reported from each repeat's pooled predictions.
     """
 
     name: str
@@ -220,8 +221,8 @@ _TABLE = (
     _share("balanced_accuracy", _balanced_accuracy, averages_over_classes=True),
     _share("f1_macro", _f1_macro, label="macro F1", averages_over_classes=True),
     _share("g_mean", _g_mean, label="G-mean", averages_over_classes=True),
-    Score("mcc", _mcc, reads="counts", label="MCC", range=(-1, 1)),
-    Score("kappa", _kappa, reads="counts", range=(-1, 1)),
+    Score("mcc", _mcc, reads="counts", label="MCC", range=(-1, 1), averages_over_classes=True),
+    Score("kappa", _kappa, reads="counts", range=(-1, 1), averages_over_classes=True),
     Score("auc", _auc, reads="confidence", label="AUC", range=(0, 1), averages_over_classes=True),
 )
 _SCIKIT_LEARN_NAMES = {"matthews_corrcoef": "mcc", "roc_auc": "auc", "roc_auc_ovr": "auc"}

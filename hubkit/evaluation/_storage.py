@@ -15,6 +15,7 @@ _TABLES = ("scores", "datasets", "choices", "predictions")
 _RECORDS = {"methods": dict, "settings": dict, "versions": dict, "notes": list}
 # Since version 2. A file may lack any of these.
 _OPTIONAL_RECORDS = {"score_facts": dict, "call": str}
+_OPTIONAL_TABLES = ("pooled_scores",)
 _DTYPES = {"integer": "int64", "optional_integer": "Int64", "number": "float64", "any": "object"}
 
 
@@ -22,7 +23,7 @@ def to_json(fields: dict[str, Any]) -> str:
     """Return the text for a comparison's fields. Every float keeps all its bits."""
     document = {"format": FORMAT, "format_version": FORMAT_VERSION}
     document |= {name: fields[name] for name in _RECORDS | _OPTIONAL_RECORDS}
-    document |= {name: _encode_table(fields[name]) for name in _TABLES}
+    document |= {name: _encode_table(fields[name]) for name in _TABLES + _OPTIONAL_TABLES}
     return json.dumps(document, allow_nan=False) + "\n"
 
 
@@ -38,12 +39,16 @@ def read_fields(path: PathLike) -> dict[str, Any]:
     check_format_version(path, document.get("format_version"), FORMAT_VERSION)
     try:
         tables = {name: _decode_table(document[name]) for name in _TABLES}
+        tables |= {name: _decode_table(document.get(name)) for name in _OPTIONAL_TABLES}
         fields: dict[str, Any] = tables | {name: document[name] for name in _RECORDS}
         given = {k: kind for k, kind in _OPTIONAL_RECORDS.items() if document.get(k) is not None}
         fields |= {name: document[name] for name in given}
         # Fail here, not halfway through a report.
         fields["scores"][[*KEY_COLUMNS, *fields["settings"]["scoring"]]]
         fields["datasets"][["dataset", "majority_rate", "test_train_ratio"]]
+        for name in _OPTIONAL_TABLES:
+            if fields[name] is not None:
+                fields[name][["dataset", "method", "k", "repeat"]]
         for name, kind in (_RECORDS | given).items():
             if not isinstance(fields[name], kind):
                 raise TypeError(f"{name} is no {kind.__name__}")

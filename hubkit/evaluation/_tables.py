@@ -7,23 +7,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import Integers, as_json
+from hubkit._core import Integers, as_json, blocks
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
+from hubkit.evaluation.running._pooling import Predictions, score_together
 from hubkit.preprocessing import count_imputed
 
 
 def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
-    """The `scores`, `datasets`, `choices` and `predictions` of a comparison."""
+    """The tables of a comparison, by the names of its attributes."""
     done = list(zip(jobs, outcomes, strict=True))
     scores = pd.concat([_scores(*each) for each in done], ignore_index=True)
     choices = np.concatenate([outcome["choices"].ravel() for outcome in outcomes])
     predictions = None
     if jobs[0].keep_predictions:
         predictions = pd.concat([_predictions(*each) for each in done], ignore_index=True)
+    pooled = [_pooled_scores(job, outcome) for job, outcome in done if job.pooled]
     return {
         "scores": scores,
+        "pooled_scores": pd.concat(pooled, ignore_index=True) if pooled else None,
         "datasets": pd.DataFrame([_dataset_record(*each) for each in done]),
         "choices": _choices(scores, choices),
         "predictions": predictions,
@@ -47,6 +50,19 @@ def _scores(job: Job, outcome: Outcome) -> pd.DataFrame:
         score.name: outcome["scores"][..., place].ravel() for place, score in enumerate(job.scoring)
     }
     return pd.DataFrame(_keys(job, np.arange(len(job.problem.splits))) | columns)
+
+
+def _pooled_scores(job: Job, outcome: Outcome) -> pd.DataFrame:
+    problem, n_folds = job.problem, folds_per_repeat(job.problem.splits)
+    firsts = np.arange(0, len(problem.splits), n_folds)
+    truth = problem.codes[np.concatenate([split.test for split in problem.splits])]
+    by_repeat = []
+    for rows in blocks(len(truth), len(truth) // len(firsts)):
+        predictions = Predictions(outcome["predictions"][:, rows], outcome["confidence"][:, rows])
+        by_repeat.append(score_together(job.pooled, truth[rows], problem.classes, predictions))
+    values = np.stack(by_repeat, axis=1)
+    columns = {score.name: values[..., place].ravel() for place, score in enumerate(job.pooled)}
+    return pd.DataFrame(_keys(job, firsts) | columns).drop(columns="fold")
 
 
 def _predictions(job: Job, outcome: Outcome) -> pd.DataFrame:

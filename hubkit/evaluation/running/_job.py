@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._noise import HUB_DEPTH, LabelNoise
 from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
 from hubkit.evaluation.folds._splits import training_share
+from hubkit.evaluation.running._pooling import over_all_classes, scores_to_pool
 from hubkit.evaluation.running._predict import Answer, ordinary_answer, shared_answers
 from hubkit.evaluation.running._runs import Kind, Run
 from hubkit.evaluation.running._tuning import depths_with_tuning, tuned_answers
@@ -25,7 +27,7 @@ from hubkit.neighbors import check_rows
 from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,
-# `recall`, `choices` (JSON texts), `ever_predicted` (per class) and `predictions`.
+# `recall`, `choices` (JSON texts), `ever_predicted` (per class), `predictions` and `confidence`.
 Outcome = dict[str, NDArray[Any]]
 
 # Above this many rows, a single fold is worth storing or sending to a worker.
@@ -49,6 +51,11 @@ class Job:
     seed: int
     keep_predictions: bool
     source: Source | None = None
+
+    @cached_property
+    def pooled(self) -> tuple[Score, ...]:
+        """The scores that are reported from each repeat's pooled predictions."""
+        return scores_to_pool(self.scoring, self.problem.splits, self.problem.codes)
 
     def blocks(self) -> list[range]:
         """The numbers of the folds in each block."""
@@ -129,12 +136,17 @@ class Job:
             self.scoring, fold.truth, fold.known, self.problem.classes, answers
         )
         choices = ["" if a.choice is None else json.dumps(as_json(a.choice)) for a in answers]
+        n_kept = len(fold.test) if self.keep_predictions or self.pooled else 0
+        confidence = np.empty((len(answers), 0, 0))
+        if needs_confidence(self.pooled):
+            confidence = over_all_classes(fold, answers, with_confidence=True).confidence
         return {
             "scores": scores[:, None],
             "recall": np.array([[answer.recall] for answer in answers], np.float64),
             "choices": np.array(choices)[:, None],
             "ever_predicted": counts.predicted > 0,
-            "predictions": predictions[:, : None if self.keep_predictions else 0].astype(np.int32),
+            "predictions": predictions[:, :n_kept].astype(np.int32),
+            "confidence": confidence,
         }
 
     def _answers(self, fold: Fold) -> list[Answer]:
@@ -151,7 +163,7 @@ def join_folds(outcomes: list[Outcome]) -> Outcome:
     """Put the outcomes of consecutive folds or blocks together."""
     joined = {
         name: np.concatenate([outcome[name] for outcome in outcomes], axis=1)
-        for name in ("scores", "recall", "choices", "predictions")
+        for name in ("scores", "recall", "choices", "predictions", "confidence")
     }
     joined["ever_predicted"] = np.logical_or.reduce([part["ever_predicted"] for part in outcomes])
     return joined

@@ -7,6 +7,7 @@ from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory, listed
 from hubkit.evaluation._problems import Problem
+from hubkit.evaluation._scores import needs_confidence
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._runs import is_pairwise
@@ -30,8 +31,11 @@ def check_job(job: Job) -> None:
                 f"{score_name} needs a number per class, but {run.name} gives one per pair of "
                 "classes; pass decision_function_shape='ovr'."
             )
+    n_predictions = len(job.runs) * sum(len(split.test) for split in job.problem.splits)
+    if needs_confidence(job.pooled):
+        n_bytes = 24 * n_predictions * len(job.problem.classes)
+        check_fits_in_memory("Pooling the probabilities", n_bytes, "use fewer methods or repeats")
     if job.keep_predictions:
-        n_predictions = len(job.runs) * sum(len(split.test) for split in job.problem.splits)
         remedy = "keep those of fewer methods or repeats"
         check_fits_in_memory("The table of predictions", 150 * n_predictions, remedy)
 
@@ -47,6 +51,15 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
             f"Classes with fewer rows than the {n_folds} folds are absent from some test folds: "
             f"{listed(small, 8)}."
         )
+    if job.pooled:
+        remedy = "use folds that each hold every class"
+        if is_k_fold and 1 < sizes.min() < n_folds:
+            remedy = f"pass n_splits={sizes.min()}"
+        found.append(
+            f"As some test folds lack a class, {listed(score.name for score in job.pooled)} "
+            f"{'comes' if len(job.pooled) == 1 else 'come'} from each repeat's pooled predictions, "
+            f"with no interval or test; for those, {remedy}."
+        )
     if _splits_a_group(problem):
         found.append(
             "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
@@ -55,6 +68,9 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
     tested = np.zeros(len(sizes), np.bool_)
     for split in problem.splits:
         tested[problem.codes[split.test]] = True
+    if not tested.all() and any(score.averages_over_classes for score in job.scoring):
+        untested = listed(problem.classes[~tested].tolist(), 8)
+        found.append(f"The scores leave out the classes that no test fold holds: {untested}.")
     missed = tested & ~outcome["ever_predicted"]
     if missed.any():
         names = list(dict.fromkeys(job.runs[row].name for row in np.flatnonzero(missed.any(1))))

@@ -12,10 +12,16 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from hubkit._core import Floats
-from hubkit.evaluation._scores import Score, score_fold
+from hubkit.evaluation._scores import Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._splits import Split, make_splits, reads_groups
+from hubkit.evaluation.running._pooling import (
+    Predictions,
+    over_all_classes,
+    score_together,
+    scores_to_pool,
+)
 from hubkit.evaluation.running._predict import (
     Answer,
     needed_depths,
@@ -72,15 +78,32 @@ def _choose_k(fold: Fold, runs: list[Run], score: Score, seed: int) -> Iterator[
     smallest = min(split.n_train for split in splits)
     grids = [[c for c in run.candidates if c.estimator.n_neighbors < smallest] for run in runs]
     candidates = [candidate for grid in grids for candidate in grid]
-    scores = defaultdict(list)
-    for inner in _inner_folds(fold, splits, runs[0], candidates):
-        answered, answers = zip(*shared_answers(inner, candidates, with_recall=False), strict=True)
-        values = score_fold([score], inner.truth, inner.known, fold.classes, answers).scores
-        for candidate, value in zip(answered, values[:, 0], strict=True):
-            scores[candidate].append(score.sign * value)
+    values = score.sign * _inner_scores(fold, splits, runs[0], candidates, score)
+    scores = dict(zip(candidates, values.tolist(), strict=True))
     best = [_best(grid, scores) for grid in grids]
     for chosen, answer in shared_answers(fold, best):
         yield runs[best.index(chosen)], answer._replace(choice=chosen.choice)
+
+
+def _inner_scores(
+    fold: Fold, splits: list[Split], run: Run, candidates: list[Run], score: Score
+) -> Floats:
+    """A row per candidate, and a column per inner fold or one for their pooled predictions."""
+    is_pooled = bool(scores_to_pool([score], splits, fold.codes))
+    columns, parts = [], []
+    for inner in _inner_folds(fold, splits, run, candidates):
+        found = dict(shared_answers(inner, candidates, with_recall=False))
+        answers = [found[candidate] for candidate in candidates]
+        if is_pooled:
+            parts.append(over_all_classes(inner, answers, needs_confidence([score])))
+        else:
+            scored = score_fold([score], inner.truth, inner.known, fold.classes, answers)
+            columns.append(scored.scores)
+    if not is_pooled:
+        return np.hstack(columns)
+    truth = np.concatenate([fold.codes[split.test] for split in splits])
+    pooled = Predictions(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True)))
+    return score_together([score], truth, fold.classes, pooled)
 
 
 def _search_grid(fold: Fold, run: Run) -> Answer:

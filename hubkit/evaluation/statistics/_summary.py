@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from hubkit._core import Floats
 from hubkit.evaluation.statistics._significance import (
     TIE_DECIMALS,
@@ -22,6 +24,17 @@ class RunName(NamedTuple):
 
 
 FoldScores = dict[RunName, Floats]
+
+
+def scores_by_run(table: pd.DataFrame, dataset: str, score: str) -> FoldScores:
+    """Each run's values in a table of scores, in the order of its repeats and folds."""
+    # Tests pair the folds by position, and a user may have sorted the table.
+    rows = table[table["dataset"] == dataset]
+    rows = rows.sort_values([key for key in ("repeat", "fold") if key in rows], kind="stable")
+    return {
+        RunName(method, None if pd.isna(k) else int(k)): run.to_numpy()
+        for (method, k), run in rows.groupby(["method", "k"], sort=False, dropna=False)[score]
+    }
 
 
 def summary_rows(
@@ -85,4 +98,5 @@ SUMMARY_COLUMNS = [
     *("baseline", "baseline_k", "difference", "difference_low", "difference_high"),
     *("pvalue", "adjusted_pvalue", "mark"),
     *("plain", "plain_difference", "plain_pvalue", "plain_adjusted_pvalue", "plain_mark"),
+    "pooled",
 ]
