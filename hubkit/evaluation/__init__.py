@@ -4,7 +4,7 @@ from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
 from hubkit.evaluation._problems import named_datasets
-from hubkit.evaluation._scores import SCORES, Score, check_scoring
+from hubkit.evaluation._scores import BUILT_IN, SCORES, Score, check_scoring
 from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation.statistics._ranking import Ranking
 from hubkit.evaluation.statistics._significance import (
@@ -19,6 +19,7 @@ from hubkit.evaluation.statistics._significance import (
 from hubkit.evaluation.statistics._summary import RunName
 
 __all__ = [
+    "BUILT_IN",
     "CORRECTIONS",
     "DEFAULT_METHODS",
     "SCORES",

@@ -77,6 +77,30 @@ def test_critical_difference_joins_only_close_ranks(ax):
     bars = [list(line.get_xdata()) for line in ax.lines if line.get_linewidth() > 3]
     assert bars == [[1, 2], [2, 3]]
     assert {"whiknn (1.00)", "knn (3.00)", "CD = 1.05"} <= {text.get_text() for text in ax.texts}
+    assert "Nemenyi" in ax.get_title() and "accuracy" in ax.get_title()
+
+
+def test_the_diagram_can_show_exactly_the_pairs_of_the_table(ax):
+    # The middle method always beats the last by a little, and the first is erratic.
+    means = {str(n): [0.70, 0.71 + n / 1000, 0.9 if n < 7 else 0.2] for n in range(10)}
+    ranking = made_up_comparison(means=means).ranking()
+    hk.plots.critical_difference(ranking, ax=ax, test="wilcoxon")
+
+    assert ranking.pairs["significant"].tolist() == [False, False, True]
+    first, middle, last = ranking.mean_ranks
+    bars = [list(line.get_xdata()) for line in ax.lines if line.get_linewidth() > 3]
+    links = [list(line.get_xdata()) for line in ax.lines if line.get_linestyle() == "--"]
+    assert (bars, links) == ([[first, middle]], [[first, last]])
+    assert "Wilcoxon" in ax.get_title()
+
+
+def test_a_page_uses_one_test_over_data_sets(tmp_path):
+    made_up_comparison(means={str(n): [0.7, 0.8, 0.9] for n in range(3)}).report(
+        tmp_path / "p.html"
+    )
+
+    page = (tmp_path / "p.html").read_text(encoding="utf-8")
+    assert "Wilcoxon" in page and "Nemenyi" not in page
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hubkit._core import check_choice
-from hubkit.evaluation import Comparison, Ranking
+from hubkit.evaluation import BUILT_IN, Comparison, Ranking
 from hubkit.report.formats._escape import shortened
 from hubkit.report.plots._axes import (
     AS_TEXT,
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARK_COLORS = {"+": GREEN, "-": ORANGE, "": GREY}
+_RANK_TESTS = {"nemenyi": "Nemenyi's test", "wilcoxon": "Wilcoxon's test with Holm's correction"}
 
 
 def accuracy_against_k(
@@ -125,10 +128,15 @@ def draw_intervals(runs: pd.DataFrame, notation: Notation, ax: Axes) -> Axes:
     return ax
 
 
-def critical_difference(result: Comparison | Ranking, ax: Axes | None = None) -> Axes:
+def critical_difference(
+    result: Comparison | Ranking,
+    ax: Axes | None = None,
+    *,
+    test: Literal["nemenyi", "wilcoxon"] = "nemenyi",
+) -> Axes:
     """Draw Demšar's diagram of mean ranks over several data sets, the best on the left.
 
-    A bar joins methods whose ranks lie within Nemenyi's critical difference (CD) of each other.
+    A bar joins methods that the test cannot tell apart. The title names the test and the score.
 
     Parameters
     ----------
@@ -136,31 +144,46 @@ def critical_difference(result: Comparison | Ranking, ax: Axes | None = None) ->
         Pass ``comparison.ranking(...)`` to choose the score, the level or one k of a sweep.
     ax : matplotlib.axes.Axes, optional
         By default a new figure's.
+    test : {"nemenyi", "wilcoxon"}, default="nemenyi"
+        Nemenyi's test joins ranks within its critical difference (CD). Wilcoxon's, with Holm's
+        correction, is that of `Ranking.pairs` and of reports. It can separate two methods and not
+        a pair around them, which a dashed line then joins.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
+    check_choice("test", test, _RANK_TESTS)
     check_result(result, (Comparison, Ranking), "hk.compare or its ranking()")
     ranking = result.ranking() if isinstance(result, Comparison) else result
-    ranks, difference, ax = ranking.mean_ranks, ranking.critical_difference, axes(ax)
+    score = BUILT_IN.get(ranking.score)
+    if isinstance(result, Comparison):
+        score = result.score_named(ranking.score)
+    name = Notation(score).name if score else ranking.score.replace("_", " ")
+    return draw_ranks(ranking, name, test, axes(ax))
+
+
+def draw_ranks(ranking: Ranking, score_name: str, test: str, ax: Axes) -> Axes:
+    ranks, difference = ranking.mean_ranks, ranking.critical_difference
     n_methods, n_left = len(ranks), math.ceil(len(ranks) / 2)
     thin: dict[str, Any] = {"color": "black", "linewidth": 0.8}
     ax.plot([1, n_methods], [0, 0], **thin)
     for rank in range(1, n_methods + 1, math.ceil(n_methods / 15)):
         ax.plot([rank, rank], [0, -0.2], **thin)
         ax.text(rank, -0.3, str(rank), ha="center", va="bottom")
-    # With few data sets the critical difference is longer than the axis.
-    ax.plot([1, min(1 + difference, n_methods)], [-1.5, -1.5], color=BLUE, linewidth=2)
-    remark = ", longer than the axis" if difference > n_methods - 1 else ""
-    ax.text(1, -1.7, f"CD = {difference:.2f}{remark}", va="bottom")
+    if test == "nemenyi":
+        # With few data sets the critical difference is longer than the axis.
+        ax.plot([1, min(1 + difference, n_methods)], [-1.5, -1.5], color=BLUE, linewidth=2)
+        remark = ", longer than the axis" if difference > n_methods - 1 else ""
+        ax.text(1, -1.7, f"CD = {difference:.2f}{remark}", va="bottom")
 
-    groups = _close_groups(ranks.tolist(), difference)
-    for place, (low, high) in enumerate(groups):
-        depth = 0.4 + 0.35 * place
-        ax.plot(
-            [low, high], [depth] * 2, color=BLUE, linewidth=3.5, zorder=3, solid_capstyle="round"
-        )
+    bars, links = _joined(_differing(ranking, test))
+    groups = bars + links
+    bar: dict[str, Any] = {"linewidth": 3.5, "solid_capstyle": "round"}
+    link: dict[str, Any] = {"linewidth": 1, "linestyle": "--", "marker": "o", "markersize": 3}
+    for place, ends in enumerate(groups):
+        style = bar if place < len(bars) else link
+        ax.plot(ranks.iloc[ends].tolist(), [0.4 + 0.35 * place] * 2, color=BLUE, zorder=3, **style)
     top, margin = 0.8 + 0.35 * len(groups), 0.04 * (n_methods - 1)
     names = shortened(ranks.index, LONGEST_NAME)
     for place, (method, rank) in enumerate(zip(names, ranks, strict=True)):
@@ -170,17 +193,34 @@ def critical_difference(result: Comparison | Ranking, ax: Axes | None = None) ->
         ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=0.8)
         side, gap = ("right", -margin / 2) if is_left else ("left", margin / 2)
         ax.text(edge + gap, depth, f"{method} ({rank:.2f})", ha=side, va="center", **AS_TEXT)
-    ax.set(xlim=(1 - 8 * margin, n_methods + 8 * margin), ylim=(top + n_left - 0.4, -2.6))
+    ceiling = -2.6 if test == "nemenyi" else -1.2
+    ax.set(xlim=(1 - 8 * margin, n_methods + 8 * margin), ylim=(top + n_left - 0.4, ceiling))
+    heading = f"Mean rank by {score_name}\n{_RANK_TESTS[test]}, level {ranking.alpha:g}"
+    ax.set_title(heading, fontsize="medium", **AS_TEXT)
     ax.set_axis_off()
     return ax
 
 
-def _close_groups(ranks: list[float], difference: float) -> list[tuple[float, float]]:
-    """The ends of each longest run of sorted ranks that lie within `difference` of each other."""
-    groups, covered = [], 0
-    for first, low in enumerate(ranks):
-        last = max(place for place, rank in enumerate(ranks) if rank - low < difference)
+def _differing(ranking: Ranking, test: str) -> NDArray[np.bool_]:
+    """Which methods the test tells apart, with rows and columns in order of rank."""
+    ranks = ranking.mean_ranks
+    if test == "nemenyi":
+        return abs(ranks.to_numpy()[:, None] - ranks.to_numpy()) >= ranking.critical_difference
+    differs = np.zeros((len(ranks), len(ranks)), np.bool_)
+    pairs = ranking.pairs[ranking.pairs["significant"]]
+    differs[ranks.index.get_indexer(pairs["method"]), ranks.index.get_indexer(pairs["other"])] = 1
+    return differs | differs.T
+
+
+def _joined(differs: NDArray[np.bool_]) -> tuple[list[list[int]], list[list[int]]]:
+    """The ends of each longest run in which no two differ, and the other pairs that do not."""
+    bars, covered, is_shown = [], 0, differs.copy()
+    for first in range(len(differs)):
+        last = first
+        while last + 1 < len(differs) and not differs[last + 1, first : last + 1].any():
+            last += 1
+        is_shown[first : last + 1, first : last + 1] = True
         if last > max(first, covered):
-            groups.append((low, ranks[last]))
+            bars.append([first, last])
             covered = last
-    return groups
+    return bars, np.argwhere(np.triu(~is_shown)).tolist()

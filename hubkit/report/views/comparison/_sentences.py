@@ -32,7 +32,9 @@ def findings(stats: Statistics) -> list[str]:
         found = _ranks(stats, notation, ranking) if ranking else [_range(stats, notation, runs)]
         found += _beaten_baselines(stats, runs)
     found += _weighting(stats, notation, runs)
-    if runs["low"].isna().any():
+    found += caveats(stats, notation)
+    found += _unequal_scaling(stats, notation, runs)
+    if (runs["low"].isna() & ~runs["pooled"]).any():
         found.append("A single split allows no intervals and no significance tests.")
     if stats.swept_ks:
         found.append(
@@ -40,6 +42,30 @@ def findings(stats: Statistics) -> list[str]:
             "pass n_neighbors='auto' to choose k inside each training fold."
         )
     return found
+
+
+def caveats(stats: Statistics, notation: Notation, dataset: str | None = None) -> list[str]:
+    """What must go wherever a score goes: into the finding, and under each of its tables."""
+    runs, found = stats.rows(notation, dataset), []
+    if pooled := list(runs.loc[runs["pooled"], "dataset"].unique()):
+        found.append(
+            f"Some test folds of {listed(pooled)} lack a class, so the {notation.name} there "
+            "comes from each repeat's pooled predictions, and has no interval or t-test."
+        )
+    return found
+
+
+def _unequal_scaling(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> list[str]:
+    scaled = _range_scaled(stats.result)
+    if stats.result.settings.get("scale") or len(scaled) == len(stats.result.methods):
+        return []
+    is_best = runs["mean"] == runs.groupby("dataset")["mean"].transform(notation.best)
+    if not (runs["method"].isin(scaled) & (is_best | (runs["mark"] == "+"))).any():
+        return []
+    return [
+        f"The features are scaled for {listed(scaled)} alone, which may explain a lead; pass "
+        "scale='minmax' to scale them for every method."
+    ]
 
 
 def _best_run(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
@@ -216,10 +242,14 @@ def _impute_words(result: Comparison) -> str:
     return f"{counted(counts.sum(), 'missing value')}{where} {how}"
 
 
+def _range_scaled(result: Comparison) -> list[str]:
+    return [name for name, each in result.methods.items() if "FRNNClassifier" in each["estimator"]]
+
+
 def _scale_words(result: Comparison) -> str:
     scale = result.settings.get("scale")
     words = f"{scale} scaling" if scale else "unscaled features"
-    own = [name for name, each in result.methods.items() if "FRNNClassifier" in each["estimator"]]
+    own = _range_scaled(result)
     return f"{words} ({listed(own)}: always range-scaled)" if own and scale != "minmax" else words
 
 

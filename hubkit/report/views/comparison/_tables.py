@@ -144,9 +144,9 @@ def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
         cells = [Number("")] * 2 if method == first else _pair_cells(against_first.loc[method])
         rows.append([method, number(rank, is_best=rank == ranking.mean_ranks.iloc[0]), *cells])
     note = (
-        f"Rank 1 is best. Friedman's test: {p_equals(ranking.friedman_pvalue)}; Nemenyi's critical "
-        f"difference: {ranking.critical_difference:.2f}. Wins, ties and losses are data sets, "
-        f"against {first}; p is Wilcoxon's, with Holm's correction over all pairs."
+        f"Rank 1 is best. Friedman's test: {p_equals(ranking.friedman_pvalue)}. Wins, ties and "
+        f"losses are data sets, against {first}; p is Wilcoxon's, with Holm's correction over all "
+        "pairs."
     )
     title = f"Ranks by {notation.name} over {len(stats.datasets)} data sets{at_k(stats.at_k)}"
     return Table(title, ["method", "mean rank", "wins/ties/losses", "p"], rows, note)

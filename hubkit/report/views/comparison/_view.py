@@ -12,7 +12,7 @@ from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Document, Figure, Table
 from hubkit.report._words import at_k
 from hubkit.report.formats._data import matrix_record
-from hubkit.report.plots._scores import critical_difference, draw_against_k, draw_intervals
+from hubkit.report.plots._scores import draw_against_k, draw_intervals, draw_ranks
 from hubkit.report.views.comparison import _sentences as sentences
 from hubkit.report.views.comparison import _tables as tables
 from hubkit.report.views.comparison._statistics import ComparisonOptions, Notation, Statistics
@@ -86,6 +86,11 @@ class ComparisonView:
 
     def _tables(self, notation: Notation, medium: str) -> Iterator[Table]:
         stats, asked = self._stats, self._stats.options.details
+
+        def qualified(table: Table, dataset: str | None = None) -> Table:
+            caveats = sentences.caveats(stats, notation, dataset)
+            return replace(table, note=" ".join([table.note, *caveats]).strip())
+
         is_one_row = len(stats.datasets) == 1 and not stats.swept_ks
         is_short = is_one_row or (len(stats.rows(notation)) <= _MOST_DETAILED_ROWS)
         can_fold = medium in ("notebook", "page")
@@ -95,16 +100,16 @@ class ComparisonView:
             if medium == "terminal" and asked is None and not with_details:
                 hint = "For intervals and p-values pass details=True."
                 overview = replace(overview, note=f"{overview.note} {hint}")
-            yield overview
+            yield qualified(overview)
         if ranking := stats.rankings.get(notation.score.name):
-            yield tables.ranks(stats, notation, ranking)
+            yield qualified(tables.ranks(stats, notation, ranking))
             if asked or (can_fold and with_details):
-                yield tables.pairs(stats, notation, ranking, is_folded=not asked)
+                yield qualified(tables.pairs(stats, notation, ranking, is_folded=not asked))
         for dataset in stats.datasets if with_details else []:
             table = tables.details(stats, notation, dataset, is_folded=not (asked or is_one_row))
             is_note_due = can_fold or dataset == stats.datasets[-1]
-            yield table if is_note_due else replace(table, note="")
-        yield from tables.bayesian(stats, notation)
+            yield qualified(table if is_note_due else replace(table, note=""), dataset)
+        yield from map(qualified, tables.bayesian(stats, notation))
 
     def _figures(self, notation: Notation) -> Iterator[Figure]:
         stats = self._stats
@@ -112,9 +117,11 @@ class ComparisonView:
         if ranking := stats.rankings.get(notation.score.name):
             caption = (
                 f"Mean ranks by {notation.name}{at_k(stats.at_k)}, the best on the left. "
-                "Nemenyi's test cannot tell apart the methods that a bar joins."
+                "Wilcoxon's test with Holm's correction, as in the tables, cannot tell apart the "
+                "methods that a bar or a dashed line joins."
             )
-            yield Figure(caption, partial(critical_difference, ranking), (5.4, 1.3 + n_methods / 7))
+            diagram = partial(draw_ranks, ranking, notation.name, "wilcoxon")
+            yield Figure(caption, diagram, (5.4, 1.3 + n_methods / 6))
         for dataset in stats.datasets[:_MOST_PLOTTED_DATASETS]:
             runs = stats.rows(notation, dataset)
             caption = f"Mean {notation.name} on {dataset}"
