@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from hubkit._core import Floats, Integers
-from hubkit.neighbors import NeighborGraph, Rows, RowsLike
+from hubkit.neighbors import Keys, NeighborGraph, Rows, RowsLike, query_keys
 from hubkit.search import SearchEstimator, SearchSpec
 
 
@@ -49,6 +49,9 @@ class LabelledFold(Protocol):
     def rows(self, search: SearchSpec) -> tuple[Rows, Rows]:
         """The checked training and test rows, for a classifier that makes its own searches."""
 
+    def test_keys(self, search: SearchSpec) -> Keys | None:
+        """What `draw_best` needs to settle the test rows' tied votes."""
+
     def own_search(self, search: SearchSpec) -> SearchSpec:
         """`search` as it should be made on those rows."""
 
@@ -61,6 +64,7 @@ class GraphClassifier(ClassifierMixin, SearchEstimator):
     """
 
     classes_: NDArray[Any]
+    _tie_seed: int | None = None  # that of the fitted search
 
     def predict_proba(self, X: RowsLike) -> Floats:
         """Return each row's probability of each class in `classes_`."""
@@ -82,6 +86,10 @@ class GraphClassifier(ClassifierMixin, SearchEstimator):
     def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         """Classify `X` by one search. Measuring an approximate recall costs an exact one too."""
         raise NotImplementedError
+
+    def _tie_keys(self, queries: Rows) -> Keys | None:
+        """What `draw_best` needs to settle the tied votes of checked queries."""
+        return None if self._tie_seed is None else query_keys(self._tie_seed, queries)
 
     def _fold_depths(self) -> Depths | None:
         """How deep `_fold_predictions` reads a fold's graphs, or None if it reads its rows."""

@@ -29,12 +29,22 @@ from hubkit.neighbors.exact._search import items_left
 from hubkit.neighbors.metrics._base import Metric, Screens
 from hubkit.neighbors.metrics._pairs import dot, four_distances
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, Minkowski, resolve_metric
+from hubkit.neighbors.ties._draws import (
+    TIE_RULES,
+    Ties,
+    draw_best,
+    item_keys,
+    order_ties,
+    query_keys,
+)
+from hubkit.neighbors.ties._tickets import Keys
 
 __all__ = [
     "BACKENDS",
     "BLOCK_VALUES",
     "LARGEST_VALUE",
     "METRICS",
+    "TIE_RULES",
     "Backend",
     "BackendLike",
     "CacheLike",
@@ -44,6 +54,7 @@ __all__ = [
     "Hnswlib",
     "IndexEstimator",
     "IndexOptions",
+    "Keys",
     "Metric",
     "MetricLike",
     "Minkowski",
@@ -53,14 +64,19 @@ __all__ = [
     "Rows",
     "RowsLike",
     "Screens",
+    "Ties",
     "aligned_empty",
     "check_rows",
     "dot",
+    "draw_best",
     "four_distances",
+    "item_keys",
     "items_left",
     "kernel_rows",
     "needs_no_copy",
     "neighbor_graph",
+    "order_ties",
+    "query_keys",
     "read_only",
     "recall_of",
     "resolve_backend",

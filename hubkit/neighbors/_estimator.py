@@ -1,7 +1,8 @@
 """The options of an index as one value, and the base of the estimators that take them."""
 
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,37 +11,61 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from hubkit._core import Picklable
+from hubkit._core import Picklable, Seed
 from hubkit.neighbors._index import NeighborIndex
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._resolve import BackendLike
 from hubkit.neighbors.cache._memory import CacheLike
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, resolve_metric
+from hubkit.neighbors.ties._draws import Ties, tie_seed
 
 
 @dataclass(frozen=True, eq=False)
 class IndexOptions:
-    """The search keywords of `neighbor_graph`, as given. Inside hubkit they travel as this."""
+    """The search keywords of `neighbor_graph`. Inside hubkit they travel as this.
+
+    They are as given, but for `random_state`, which becomes the whole number that seeds the ties.
+    """
 
     metric: MetricLike = "manhattan"
     backend: BackendLike = "exact"
     cache: CacheLike = True
     n_jobs: int | None = None
+    ties: Ties = "first"
+    random_state: Seed = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "random_state", tie_seed(self.ties, self.random_state) or 0)
+
+    @property
+    def draws_ties(self) -> bool:
+        return self.ties == "random"
+
+    @property
+    def tie_seed(self) -> int | None:
+        """The seed of the draws, or None if ties go to the first."""
+        return tie_seed(self.ties, self.random_state)
 
     @staticmethod
     def held_by(holder: object) -> "IndexOptions":
         """The options that an estimator or an index has as attributes."""
-        return IndexOptions(**{name: getattr(holder, name) for name in _KEYWORDS})
+        options = {name: getattr(holder, name) for name in _KEYWORDS}
+        if (ties := getattr(holder, "ties", "first")) != "first":
+            # A copy, so that a generator gives the same seed however often it is asked.
+            options |= {"ties": ties, "random_state": deepcopy(getattr(holder, "random_state", 0))}
+        return IndexOptions(**options)
 
     def keywords(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _KEYWORDS}
+        """The options by name. The default tie rule is left out, for those that take no other."""
+        names = (*_KEYWORDS, "ties", "random_state") if self.draws_ties else _KEYWORDS
+        return {name: getattr(self, name) for name in names}
 
     def index(self, rows: RowsLike, y: ArrayLike | None = None) -> NeighborIndex:
         return NeighborIndex(rows, y, **self.keywords())
 
 
-_KEYWORDS = tuple(field.name for field in fields(IndexOptions))
+_KEYWORDS = ("metric", "backend", "cache", "n_jobs")
 
 
 class IndexEstimator(Picklable, BaseEstimator):
@@ -62,6 +87,13 @@ class IndexEstimator(Picklable, BaseEstimator):
         self.backend = backend
         self.cache = cache
         self.n_jobs = n_jobs
+
+    def _set_ties(self, ties: Ties, random_state: Seed) -> None:
+        self.ties = ties
+        # A subclass may have set a `random_state` of its own before it calls our `__init__`.
+        is_default = type(random_state) is int and random_state == 0
+        if not (is_default and hasattr(self, "random_state")):
+            self.random_state = random_state
 
     def _training_rows(self, X: RowsLike) -> Rows:
         # A refit that fails must not mix two models.

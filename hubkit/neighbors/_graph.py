@@ -30,8 +30,12 @@ class NeighborGraph(Picklable):
     metric, reduction : str or None
         The metric and the hubness reduction that ordered the lists, where known.
     tied : ndarray of shape (rows,), or None
-        Whether a row's list is cut inside a tie, so that row order chose its last entry.
+        Whether a row's list is cut inside a tie, so that the tie rule chose its last entry.
+    ties : {"first", "random"}
+        Whether equal distances went to the lower row, or were drawn.
     """
+
+    ties: str = "first"
 
     def __init__(
         self,
@@ -44,6 +48,7 @@ class NeighborGraph(Picklable):
         reduction: str | None = None,
         recall: float | NDArray[np.float64] | Callable[[], NDArray[np.float64]] | None = None,
         tied: NDArray[np.bool_] | None = None,
+        ties: str = "first",
     ) -> None:
         # Kernels do not check bounds, so no graph may exist that would lead them astray.
         if indices.ndim != 2 or indices.size == 0 or indices.dtype.kind not in "iu":
@@ -68,6 +73,7 @@ class NeighborGraph(Picklable):
         self.same_points = same_points
         self.metric = metric
         self.reduction = reduction
+        self.ties = ties
         # An approximate graph has a recall at each depth, since a prefix has one of its own. It
         # may be a function until it is first read: measuring costs an exact search.
         self._recall: Any = recall
@@ -134,6 +140,7 @@ class NeighborGraph(Picklable):
             reduction=self.reduction,
             recall=recall,
             tied=None if distances is None else distances[:, k - 1] == distances[:, k],
+            ties=self.ties,
         )
 
     def reverse(self) -> list[NDArray[np.int64]]:
@@ -211,11 +218,12 @@ class NeighborGraph(Picklable):
     def _to_arrays(self) -> dict[str, NDArray[Any]]:
         fields = {name: getattr(self, name) for name in _STORED_FIELDS}
         fields["recall"] = self._measured_recall()
+        fields["ties"] = None if self.ties == "first" else self.ties
         return {name: np.asarray(value) for name, value in fields.items() if value is not None}
 
     @classmethod
     def _from_stored(cls, arrays: dict[str, NDArray[Any]]) -> "NeighborGraph":
-        fields: dict[str, Any] = dict.fromkeys(_STORED_FIELDS)
+        fields: dict[str, Any] = dict.fromkeys(_STORED_FIELDS) | {"ties": "first"}
         for name in fields.keys() & arrays.keys():
             fields[name] = arrays[name] if arrays[name].ndim else arrays[name].item()
         return cls(**fields)

@@ -11,6 +11,7 @@ from hubkit._core import (
     Floats,
     Integers,
     Picklable,
+    Seed,
     blocks,
     check_count,
     check_fits_in_memory,
@@ -27,15 +28,19 @@ from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
 from hubkit.neighbors.cache._resume import is_long, search_resumably
 from hubkit.neighbors.exact._search import Request, drop_last_column, items_left
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
+from hubkit.neighbors.ties._cut_lists import redraw_cut_lists
+from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
 
 
 class NeighborIndex(Picklable):
-    """Items to search, under the four search keywords of `neighbor_graph`.
+    """Items to search, under the search keywords of `neighbor_graph`.
 
     Only a metric that is fitted to labels reads `y`.
     """
 
     _open_search: SearchFunction | None = None  # set inside `kept_open`
+    ties: Ties = "first"
+    random_state: int = 0
 
     def __init__(
         self,
@@ -44,6 +49,8 @@ class NeighborIndex(Picklable):
         *,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -52,6 +59,7 @@ class NeighborIndex(Picklable):
         resolve_cache(cache)
         thread_count(n_jobs)
         self.cache, self.n_jobs = cache, n_jobs
+        self.ties, self.random_state = ties, tie_seed(ties, random_state) or 0
         self.items = unfitted.as_rows(X)
         self.n_items: int = self.items.shape[0]
         self._columns = list(getattr(X, "columns", ()))
@@ -88,8 +96,12 @@ class NeighborIndex(Picklable):
         *,
         groups: ArrayLike | None = None,
         query_groups: ArrayLike | None = None,
+        as_items: Integers | None = None,
     ) -> NeighborGraph:
-        """The nearest items of each query, or of each item. Equal groups are kept apart."""
+        """The nearest items of each query, or of each item. Equal groups are kept apart.
+
+        Queries draw their ties by their values, or else as the items with the rows `as_items` do.
+        """
         k = check_count("n_neighbors", n_neighbors)
         rows = self.check_queries(queries)
         query_tags, item_tags = self.tags(rows, queries is None, groups, query_groups)
@@ -100,6 +112,45 @@ class NeighborIndex(Picklable):
             "ask for fewer neighbours, or pass the queries in parts",
         )
         request = Request(None if queries is None else rows, k, query_tags, item_tags)
+        graph = self._lowest_rows_first(request)
+        return graph if self.ties == "first" else self._with_ties_drawn(graph, request, as_items)
+
+    def _with_ties_drawn(
+        self, graph: NeighborGraph, request: Request, as_items: Integers | None
+    ) -> NeighborGraph:
+        k, tags, seed = request.k, (request.query_tags, request.item_tags), self.random_state
+        if graph.tied is None and k < items_left(*tags).min():  # the backend had no room to look
+            graph = self._lowest_rows_first(request._replace(k=k + 1)).truncate(k)
+        assert graph.distances is not None
+        rows = self.items if request.queries is None else request.queries
+        as_items = np.arange(self.n_items) if request.queries is None else as_items
+        keys = query_keys(seed, rows) if as_items is None else item_keys(seed, as_items)
+        indices = order_ties(graph.indices, graph.distances, keys, k)
+        cut = np.arange(len(graph)) if graph.tied is None else np.flatnonzero(graph.tied)
+        if len(cut):
+            redraw_cut_lists(self._plain(), rows, cut, tags, keys, (indices, graph.distances))
+        return NeighborGraph(
+            indices,
+            graph.distances,
+            self.n_items,
+            same_points=graph.same_points,
+            metric=graph.metric,
+            recall=graph._recall,
+            tied=graph.tied,
+            ties="random",
+        )
+
+    def _plain(self) -> "NeighborIndex":
+        """The same items under exact search, with no draws and no cache."""
+        plain = copy(self)
+        plain.ties, plain.cache = "first", False
+        if not self.is_exact:
+            plain.backend, plain._gate = resolve_backend("exact"), None
+        return plain
+
+    def _lowest_rows_first(self, request: Request) -> NeighborGraph:
+        """The lists before any draw. These are cached, so one entry serves every rule and seed."""
+        k = request.k
         cache, key = self._cache_and_key(request)
         stored = None if cache is None else cache.get(key)
         if stored is not None and stored["indices"].shape[1] >= k:
@@ -248,13 +299,15 @@ def neighbor_graph(
     y: ArrayLike | None = None,
     metric: MetricLike = "manhattan",
     backend: BackendLike = "exact",
+    ties: Ties = "first",
+    random_state: Seed = 0,
     cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> NeighborGraph:
     """Find the nearest rows of `X` for each of its own rows, or for each query.
 
-    A row is never its own neighbour, though its duplicates are. Equal distances go to the lower
-    row. An exact graph has the same bits at any thread count or cache state.
+    A row is never its own neighbour, though its duplicates are. An exact graph has the same bits
+    at any thread count or cache state.
 
     Parameters
     ----------
@@ -277,6 +330,12 @@ def neighbor_graph(
     backend : str or backend, default="exact"
         Also "faiss", "hnswlib", "pynndescent", or a `FaissHNSW`, `Hnswlib`, `NNDescent` or
         `DaskExact`.
+    ties : {"first", "random"}, default="first"
+        Equal distances go to the lower row, which can make hubs of the first rows. With "random"
+        each list draws among them, and every item tied at its last place is equally likely. A
+        query's draw depends on its values and the seed, and not on the other queries.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds those draws.
     cache : bool, path or GraphCache, default=True
         True is a bounded cache in this process's memory; a path is a folder on disk.
     n_jobs : int, optional
@@ -286,5 +345,14 @@ def neighbor_graph(
     -------
     NeighborGraph
     """
-    index = NeighborIndex(X, y, metric=metric, backend=backend, cache=cache, n_jobs=n_jobs)
+    index = NeighborIndex(
+        X,
+        y,
+        metric=metric,
+        backend=backend,
+        ties=ties,
+        random_state=random_state,
+        cache=cache,
+        n_jobs=n_jobs,
+    )
     return index.graph(n_neighbors, queries, groups=groups, query_groups=query_groups)

@@ -121,7 +121,8 @@ class SearchSpec(IndexOptions):
         if self.reducer is None:
             return Searcher(self.index(rows, y), groups)
         reducer = copy.copy(self.reducer)
-        reducer.__dict__.update(self.keywords())  # `dataclasses.replace` may have changed them
+        # `dataclasses.replace` may have changed these.
+        reducer.__dict__.update(self.keywords(), ties=self.ties)
         reads_labels = get_tags(reducer).target_tags.required or self.resolved_metric.fitted_to_data
         return Searcher(reducer.fit(rows, y if reads_labels else None, groups=groups))
 

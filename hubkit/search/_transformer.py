@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from hubkit._core import Floats, Integers, check_choice, check_count
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike
+from hubkit._core import Floats, Integers, Seed, check_choice, check_count
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, RowsLike, Ties
 from hubkit.reduction import ReductionLike
 from hubkit.search._spec import SearchEstimator
 
@@ -38,7 +38,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         Have `fit_transform` store each edge in both directions, as UMAP requires.
     reduction : str or reducer, optional
         A hubness reduction, fitted on the training rows.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         As in `hubkit.neighbor_graph`.
 
     Attributes
@@ -62,12 +62,15 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors, self.mode, self.symmetric = n_neighbors, mode, symmetric
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Index the rows `X`. Only simhub reads their labels `y`."""

@@ -10,10 +10,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Integers
+from hubkit.evaluation.folds._drawn import drawn_lists
 from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, first_neighbors
 from hubkit.evaluation.folds._splits import Split
 from hubkit.learn import Depths
-from hubkit.neighbors import NeighborGraph, Rows, check_rows
+from hubkit.neighbors import (
+    Keys,
+    NeighborGraph,
+    NeighborIndex,
+    Rows,
+    check_rows,
+    item_keys,
+    query_keys,
+)
 from hubkit.preprocessing import Preprocessor
 from hubkit.search import Searcher, SearchSpec
 
@@ -69,6 +78,7 @@ class Fold:
             self.codes = np.searchsorted(self.known, self.codes)
         self._features: dict[bool, tuple[Any, Any]] = {}
         self._graphs: dict[SearchSpec, FoldGraphs] = {}
+        self._keys: dict[SearchSpec, Keys] = {}
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -94,6 +104,12 @@ class Fold:
         """The features as a search takes them."""
         train, test = self.features(search.is_precomputed)
         return check_rows(train, "The training fold"), check_rows(test, "The test fold")
+
+    def test_keys(self, search: SearchSpec) -> Keys | None:
+        """The keys by which a fitted estimator would draw the test rows' ties, if it draws."""
+        if search not in self._keys and (seed := search.tie_seed) is not None:
+            self._keys[search] = query_keys(seed, self.rows(search)[1])
+        return self._keys.get(search)
 
     def own_search(self, search: SearchSpec) -> SearchSpec:
         """`search` for this fold's own rows, with a cache only where one pays."""
@@ -149,7 +165,14 @@ class FoldGraphs:
         if shortcut is None or not fold.split.keeps_order:
             return self._searched(fold, depth, of_test)
         self._lister = self._lister or shortcut.lister(fold)
-        indices, distances, short = self._lister(fold.test if of_test else fold.train, depth)
+        rows, n_train = fold.test if of_test else fold.train, len(fold.train)
+        if (seed := self._search.tie_seed) is None:
+            indices, distances, short = self._lister(rows, depth)
+        else:
+            keys = fold.test_keys(self._search) if of_test else item_keys(seed, np.arange(n_train))
+            assert keys is not None
+            n_eligible = n_train if of_test else n_train - 1
+            indices, distances, short = drawn_lists(self._lister, rows, depth, keys, n_eligible)
         if len(short):
             found = self._searched(fold, depth, of_test, short)
             indices[short], distances[short] = found.indices, found.distances
@@ -175,8 +198,9 @@ class FoldGraphs:
         if of_test:
             return self._searcher.graph(depth, test[short])
         # As a group of its own, a training row stays out of its own list.
-        searcher = replace(self._searcher, groups=np.arange(len(fold.train)))
-        return searcher.graph(depth, train[short], query_groups=short)
+        index, groups = self._searcher.source, np.arange(len(fold.train))
+        assert isinstance(index, NeighborIndex)  # a reducer has no shortcut
+        return index.graph(depth, train[short], groups=groups, query_groups=short, as_items=short)
 
 
 def take_rows(X: Any, rows: Integers, columns: Integers | None = None) -> Any:

@@ -19,7 +19,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import check_array
 
 from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
-from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, shared_depth
+from hubkit.evaluation.folds._drawn import shared_graph
+from hubkit.evaluation.folds._filtering import FoldLists, filter_lists
 from hubkit.evaluation.folds._fold import Fold, take_rows
 from hubkit.neighbors import Screens, aligned_empty, four_distances, read_only, resolve_metric
 from hubkit.search import SearchSpec
@@ -62,8 +63,7 @@ class RescaledGraph:
         scale = fitted.scale_.astype(np.float64)
         self._weights = scale if self._is_minmax else 1 / scale
         # Unread candidates cost little, and a list that runs out costs a search.
-        width = shared_depth(2 * depth + 10, share, len(values))
-        self._graph = search.index(fitted.transform(self._X)).graph(width)
+        self._graph = shared_graph(search, fitted.transform(self._X), 2 * depth + 10, share)
 
     def lister(self, fold: Fold) -> Callable[[Integers, int], FoldLists]:
         if self._is_minmax:

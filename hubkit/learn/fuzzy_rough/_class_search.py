@@ -29,6 +29,7 @@ class ClassSearch(Picklable):
         # The largest class always meets the backend, which may have to refuse the metric.
         is_small = self._sizes <= SMALL_CLASS
         is_small[self._sizes.argmax()] = False
+        search = replace(search, ties="first")  # only distances are read, and no draw changes those
         self._indexes = []
         for rows, small in zip(members, is_small, strict=True):
             own = replace(search, backend="exact") if small else search

@@ -6,14 +6,23 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core import Floats, check_choice, check_count
+from hubkit._core import Floats, Seed, check_choice, check_count
 from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
 from hubkit.learn.fuzzy_rough._owa import ClassDistances, WeightsLike, split_weights
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    Keys,
+    MetricLike,
+    Rows,
+    RowsLike,
+    Ties,
+    draw_best,
+)
 from hubkit.search import SearchSpec
 
 
@@ -36,8 +45,9 @@ class FRNNClassifier(GraphClassifier):
         first, which are scaled to sum 1. A pair gives the upper and the lower approximation's.
     approximation : {"mean", "upper", "lower"}, default="mean"
         Which membership scores a class. "mean" is that of the other two.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         As in `hubkit.neighbor_graph`. The metric must read features, and not be fitted to them.
+        Only distances are read, so `ties` matters only between classes of equal membership.
 
     Attributes
     ----------
@@ -59,6 +69,8 @@ class FRNNClassifier(GraphClassifier):
         approximation: str = "mean",
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -66,13 +78,15 @@ class FRNNClassifier(GraphClassifier):
         self.weights = weights
         self.approximation = approximation
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Scale the rows `X`, and index those of each class of `y`."""
         rows = self._training_rows(X)
         classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
-        self._by_class = ClassSearch(rows, codes, self._search())
+        search = self._search()
+        self._by_class, self._tie_seed = ClassSearch(rows, codes, search), search.tie_seed
         self.classes_ = classes
         return self
 
@@ -91,7 +105,8 @@ class FRNNClassifier(GraphClassifier):
 
     def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
-        return _predict_together([self], self._by_class, queries, with_recall=with_recall)[0]
+        keys = self._tie_keys(queries)
+        return _predict_together([self], self._by_class, queries, keys, with_recall=with_recall)[0]
 
     @classmethod
     def _fold_predictions(
@@ -105,7 +120,8 @@ class FRNNClassifier(GraphClassifier):
         for depth in set(depths):
             places = [place for place, own in enumerate(depths) if own == depth]
             group = [estimators[place] for place in places]
-            found = _predict_together(group, by_class, test, with_recall=with_recall)
+            keys = fold.test_keys(search)
+            found = _predict_together(group, by_class, test, keys, with_recall=with_recall)
             yield from zip(places, found, strict=True)
 
     def _check_parameters(self) -> None:
@@ -123,24 +139,31 @@ class FRNNClassifier(GraphClassifier):
             return nearest.lower(lower_weights, k)
         return (nearest.upper(upper_weights, k) + nearest.lower(lower_weights, k)) / 2
 
-    def _classify(self, nearest: ClassDistances) -> Prediction:
+    def _classify(self, nearest: ClassDistances, keys: Keys | None) -> Prediction:
         scores = self._approximate(nearest, self.approximation)
         best = scores.max(axis=2, keepdims=True)
         # Scaled features are rounded relative to 1, however small a score is.
         memberships, uncut = np.where(scores >= best - TIE_TOLERANCE, best, scores)
         uniform = np.full(uncut.shape[1], 1 / uncut.shape[1])
         probabilities = to_probabilities(memberships, uniform)
-        return Prediction(uncut.argmax(axis=1), probabilities, nearest.recall)
+        return Prediction(draw_best(uncut, keys), probabilities, nearest.recall)
 
 
 def _predict_together(
-    estimators: Sequence[FRNNClassifier], by_class: ClassSearch, queries: Rows, *, with_recall: bool
+    estimators: Sequence[FRNNClassifier],
+    by_class: ClassSearch,
+    queries: Rows,
+    keys: Keys | None,
+    *,
+    with_recall: bool,
 ) -> list[Prediction]:
     depth = max(estimator.n_neighbors for estimator in estimators)
-    by_block = [
-        [estimator._classify(nearest) for estimator in estimators]
-        for nearest in by_class.nearest(queries, depth, with_recall=with_recall)
-    ]
+    by_block, start = [], 0
+    for nearest in by_class.nearest(queries, depth, with_recall=with_recall):
+        stop = start + len(nearest)
+        own_keys = None if keys is None else keys[start:stop]
+        by_block.append([estimator._classify(nearest, own_keys) for estimator in estimators])
+        start = stop
     return [_join(parts) for parts in zip(*by_block, strict=True)]
 
 

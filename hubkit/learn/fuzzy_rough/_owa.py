@@ -76,6 +76,9 @@ class ClassDistances:
         self._distances, self._widths = distances, widths
         self.recall = recall
 
+    def __len__(self) -> int:
+        return len(self._distances)
+
     def upper(self, weights: Weights, n_neighbors: int) -> Floats:
         """The average similarity to the nearest rows of each class."""
         lengths = np.minimum(self._widths, n_neighbors)

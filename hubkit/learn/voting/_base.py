@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, Integers, check_count, check_fits_in_memory
+from hubkit._core import Floats, Integers, Seed, check_count, check_fits_in_memory
 from hubkit.learn._checks import (
     check_class_count,
     check_neighbor_count,
@@ -15,7 +15,17 @@ from hubkit.learn._checks import (
 )
 from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Rows, RowsLike
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    Keys,
+    MetricLike,
+    NeighborGraph,
+    Rows,
+    RowsLike,
+    Ties,
+    draw_best,
+)
 from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
 
@@ -40,8 +50,8 @@ class NeighborClassifier(GraphClassifier):
     reduction : str or reducer, optional
         A hubness reduction, fitted on the training rows, that re-ranks all neighbours. One that
         can be negative, such as CSLS, is refused by methods that weigh by distance.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric, backend, ties, random_state, cache, n_jobs
+        As in `hubkit.neighbor_graph`. With ``ties="random"``, tied votes are drawn too.
 
     Attributes
     ----------
@@ -66,12 +76,15 @@ class NeighborClassifier(GraphClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return the vote table. It may also keep attributes, such as `self.radii_`, for scoring.
@@ -154,21 +167,24 @@ class NeighborClassifier(GraphClassifier):
         classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
         depth = self._training_depth(len(codes))
-        self._searcher = self._search().fit(rows, codes).build()
+        search = self._search()
+        self._searcher, self._tie_seed = search.fit(rows, codes).build(), search.tie_seed
         graph = self._searcher.graph(depth) if depth else None
         if self._defines("fit_rows"):
             self.fit_rows(rows.copy(), codes.copy())
         return self._fit_graph(graph, codes, classes, np.bincount(codes) / len(codes))
 
     def predict(self, X: RowsLike) -> NDArray[Any]:
-        """Return each row's most probable class. A tie goes to the first in `classes_`."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
+        """Return each row's most probable class. A tie goes to the first, or is drawn."""
+        probabilities = self.predict_proba(X)
+        keys = None if self._tie_seed is None else self._tie_keys(self._query_rows(X))
+        return self.classes_[draw_best(probabilities, keys)]
 
     def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
         queries = self._query_rows(X)
         graph = self._searcher.graph(self._query_width(len(self.votes_)), queries)
-        return self._vote(graph, with_recall, queries if self._defines("query_scores") else None)
+        read = queries if self._defines("query_scores") else None
+        return self._vote(graph, with_recall, read, self._tie_keys(queries))
 
     def _fold_depths(self) -> Depths:
         return Depths(self.graph_depth(), self.query_depth())
@@ -193,7 +209,7 @@ class NeighborClassifier(GraphClassifier):
                 model.fit_rows(fold.rows(search)[0].copy(), fold.codes.copy())
             model._fit_graph(graph, fold.codes, fold.classes, fold.prior)
             queries = fold.rows(search)[1] if model._defines("query_scores") else None
-            yield place, model._vote(test_graph, with_recall, queries)
+            yield place, model._vote(test_graph, with_recall, queries, fold.test_keys(search))
 
     def _defines(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(NeighborClassifier, hook)
@@ -239,7 +255,7 @@ class NeighborClassifier(GraphClassifier):
         return self
 
     def _vote(
-        self, query_graph: NeighborGraph, with_recall: bool, queries: Rows | None = None
+        self, query_graph: NeighborGraph, with_recall: bool, queries: Rows | None, keys: Keys | None
     ) -> Prediction:
         if queries is None:
             hook, scores = "class_scores", self.class_scores(query_graph, self.votes_)
@@ -249,7 +265,7 @@ class NeighborClassifier(GraphClassifier):
         self._check_shape(hook, scores, (len(query_graph), len(self.classes_)))
         probabilities = to_probabilities(scores, self.class_prior_)
         recall = query_graph.recall if with_recall else None
-        return Prediction(probabilities.argmax(axis=1), probabilities, recall)
+        return Prediction(draw_best(probabilities, keys), probabilities, recall)
 
     def _check_shape(self, hook: str, table: Floats, shape: tuple[int, int]) -> None:
         if table.shape != shape:

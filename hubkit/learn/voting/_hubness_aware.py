@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from hubkit._core import Floats, Integers, check_choice
+from hubkit._core import Floats, Integers, Seed, check_choice
 from hubkit.hubness import OccurrenceWeights, check_occurrence_weights, class_occurrences
 from hubkit.learn._checks import check_number
 from hubkit.learn.voting import _tables as tables
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tally import TIE_TOLERANCE, sum_votes
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Ties
 from hubkit.reduction import ReductionLike
 
 ANTIHUB_ESTIMATES = ("crisp", "global", "local1", "local2")
@@ -43,7 +43,7 @@ class HWKNNClassifier(OccurrenceClassifier):
         The number of neighbours that vote, and the k at which occurrences are counted.
     occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
         What an occurrence counts for, as in `hubkit.occurrences`. whw-kNN has "relative".
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -55,6 +55,8 @@ class HWKNNClassifier(OccurrenceClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -62,6 +64,7 @@ class HWKNNClassifier(OccurrenceClassifier):
         self.occurrence_weights = occurrence_weights
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return, for each point's own class, a weight that falls with its bad occurrences."""
@@ -86,7 +89,7 @@ class HFNNClassifier(OccurrenceClassifier):
         its ten nearest neighbours, or as in fuzzy kNN.
     smoothing : float, default=0.001
         Added to each class's count.
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -106,6 +109,8 @@ class HFNNClassifier(OccurrenceClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -117,6 +122,7 @@ class HFNNClassifier(OccurrenceClassifier):
         self.smoothing = smoothing
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def graph_depth(self) -> int:
         """Return k, or at least 10 for the local estimates."""
@@ -162,7 +168,7 @@ class HIKNNClassifier(OccurrenceClassifier):
         What an occurrence counts for, as in `hubkit.occurrences`. WHIKNN has "relative".
     distance_power : float, default=2
         A vote weighs distance to the minus this power; 0 is a plain vote.
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -175,6 +181,8 @@ class HIKNNClassifier(OccurrenceClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -183,6 +191,7 @@ class HIKNNClassifier(OccurrenceClassifier):
         self.distance_power = distance_power
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return a blend of each point's label and class hubness, times its self-information."""
@@ -207,7 +216,7 @@ class NHBNNClassifier(OccurrenceClassifier):
         A point with at most this many occurrences is an anti-hub. -1 turns that rule off.
     a : float, default=0.4
         The share of an anti-hub's factor that is its own. The rest is that of its class.
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -223,6 +232,8 @@ class NHBNNClassifier(OccurrenceClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -231,6 +242,7 @@ class NHBNNClassifier(OccurrenceClassifier):
         self.a = a
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return the logarithm of each point's factors, plus a k-th of that of the priors."""

@@ -1,9 +1,9 @@
 """Voting classifiers that read labels and no occurrences."""
 
-from hubkit._core import Floats, Integers
+from hubkit._core import Floats, Integers, Seed
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Ties
 from hubkit.reduction import ReductionLike
 
 
@@ -16,7 +16,7 @@ class KNNClassifier(NeighborClassifier):
         The number of neighbours that vote.
     distance_power : float, default=0
         A vote weighs distance to the minus this power; 0 is a plain vote. dw-kNN has 2.
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -28,6 +28,8 @@ class KNNClassifier(NeighborClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -35,6 +37,7 @@ class KNNClassifier(NeighborClassifier):
         self.distance_power = distance_power
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def graph_depth(self) -> int:
         """Return 0, as labels are all that is read; k in a subclass with votes of its own."""
@@ -55,7 +58,7 @@ class FuzzyKNNClassifier(NeighborClassifier):
     distance_power : float, default=2
         A vote weighs distance to the minus this power; 0 is a plain vote.
         The fuzzifier m is the power 2 / (m - 1).
-    reduction, metric, backend, cache, n_jobs
+    reduction, metric, backend, ties, random_state, cache, n_jobs
         As in `NeighborClassifier`.
     """
 
@@ -67,6 +70,8 @@ class FuzzyKNNClassifier(NeighborClassifier):
         reduction: ReductionLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -74,6 +79,7 @@ class FuzzyKNNClassifier(NeighborClassifier):
         self.distance_power = distance_power
         self.reduction = reduction
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def graph_depth(self) -> int:
         """Return 10, whatever k is."""

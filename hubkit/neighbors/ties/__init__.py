@@ -1,0 +1,1 @@
+"""``ties="random"``, applied to the lists of a finished search."""
