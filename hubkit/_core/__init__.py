@@ -13,6 +13,7 @@ from hubkit._core._files import (
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object, picklable_class
+from hubkit._core._rounding import varies
 from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
@@ -59,6 +60,7 @@ __all__ = [
     "record_call",
     "run_tasks",
     "thread_count",
+    "varies",
     "warn",
     "write_csv",
     "write_text",

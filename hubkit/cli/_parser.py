@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
+from hubkit._core import warn
+from hubkit.cli._writing import OUTPUT_FLAGS
 from hubkit.evaluation import SCORES
 from hubkit.learn import METHODS
 from hubkit.reduction import REDUCTION_NAMES
@@ -28,6 +30,25 @@ class Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}; see {self.prog} --help.")
 
 
+class _StoreOnce(argparse.Action):
+    """Stores a flag's value, where argparse would silently drop an earlier one."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        typed = vars(namespace).setdefault("typed_flags", set())
+        if option_string and self.dest in typed:
+            if "FILE" in str(self.metavar) and self.dest not in OUTPUT_FLAGS:
+                parser.error(f"{option_string} is given more than once, but takes one file")
+            warn(f"{option_string} is given more than once; only the last is used.")
+        typed.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
 def add_command(
     commands: Any, name: str, run: Callable[[argparse.Namespace], None], usage: str, summary: str
 ) -> Parser:
@@ -35,6 +56,7 @@ def add_command(
     parser: Parser = commands.add_parser(
         name, help=summary, description=description, usage=f"%(prog)s {usage} [options]"
     )
+    parser.register("action", None, _StoreOnce)
     parser.set_defaults(run=run)
     return parser
 

@@ -39,8 +39,14 @@ def clean_lists(
     is_guess = same_points is None
     if is_guess:
         same_points = len(listed) == count and _are_the_items(is_self, values, n_items is not None)
+    is_shifted = bool(same_points) and len(listed) == count and _counts_from_one(listed)
+    if is_shifted:
+        warn(
+            "These lists seem to count from 1, as in R, MATLAB and Julia: none holds 0, and far "
+            "more neighbours are mutual with 1 taken off. Pass indices - 1, to count from 0."
+        )
     if same_points and is_self.any():
-        if is_guess:
+        if is_guess and not is_shifted:
             _warn_of_few_selves(is_self.any(axis=1), values)
         if listed.shape[1] == 1:
             raise ValueError("The lists hold only the points themselves; ask for more neighbours.")
@@ -148,6 +154,17 @@ def _check_distances(values: NDArray[np.float64]) -> None:
         raise ValueError(
             f"A distance is negative ({values.min():g}); {_USE_DISTANCES}, or leave them out."
         )
+
+
+def _counts_from_one(listed: NDArray[np.int64]) -> bool:
+    """The range cannot tell where the last row is in no list, but most neighbours are mutual."""
+    rows = np.arange(len(listed))
+
+    def n_mutual(first: int) -> int:
+        nearest = listed[:, 0] - first
+        return int(((listed[nearest] - first == rows[:, None]).any(1) & (nearest != rows)).sum())
+
+    return bool(listed.min() > 0) and n_mutual(1) > 2 * n_mutual(0) + 4
 
 
 def _are_the_items(

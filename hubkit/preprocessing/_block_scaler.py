@@ -5,14 +5,14 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hubkit._core import Floats, Integers, Matrix, Picklable, check_count
+from hubkit._core import Floats, Integers, Matrix, Picklable, check_count, varies
 from hubkit.neighbors import MetricLike, Rows, RowsLike, check_rows, resolve_metric, row_blocks
 
 
@@ -61,7 +61,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimat
             raise ValueError("A mean distance needs two rows, but n_samples=1; give more rows.")
         block_of = self._block_of_columns(rows.shape[1])
         measure = _mean_differences if metric.power == 1 else _mean_squared_differences
-        means = np.bincount(block_of, measure(rows))
+        means = np.bincount(block_of, measure(rows) * _varying_columns(rows))
         scales = means if metric.power == 1 else np.sqrt(means)
         self.scale_ = np.where(scales > 0, scales, 1.0)[block_of]
         return self
@@ -133,6 +133,11 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimat
         return tags
 
 
+def _varying_columns(rows: Rows) -> NDArray[np.bool_]:
+    ends = rows.min(axis=0), rows.max(axis=0)
+    return varies(*(end.toarray().ravel() if sparse.issparse(end) else end for end in ends))
+
+
 def _mean_differences(rows: Rows) -> Floats:
     """Each column's mean absolute difference.
 
@@ -165,8 +170,7 @@ def _mean_squared_differences(rows: Rows) -> Floats:
         # Without its first value, a constant column has no variance even after rounding.
         parts = [(part - part[:, :1]).var(axis=1) for part in _dense_columns(rows)]
         return np.concatenate(parts) * (2 * n / (n - 1))
-    varies = (rows.max(axis=0) - rows.min(axis=0)).toarray().ravel() > 0
-    return varies * mean_variance_axis(rows, axis=0)[1] * (2 * n / (n - 1))
+    return mean_variance_axis(rows, axis=0)[1] * (2 * n / (n - 1))
 
 
 def _dense_columns(rows: Rows) -> Iterable[Floats]:

@@ -11,6 +11,8 @@ from hubkit._core import Floats
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.metrics._base import Metric
 
+_ROUNDING = 1e-5  # distances from single-precision products fall this far below zero
+
 
 @dataclass(frozen=True, repr=False)
 class PrecomputedMetric(Metric):
@@ -24,12 +26,13 @@ class PrecomputedMetric(Metric):
         return self.name
 
     def all_distances(self, queries: Rows, items: Rows) -> NDArray[Any]:
-        return queries
+        return queries if queries.min(initial=0) >= 0 else np.maximum(queries, 0)
 
     def candidate_distances(
         self, items: Rows, queries: Rows, candidates: NDArray[np.int64], n_threads: int
     ) -> Floats:
-        return np.take_along_axis(np.asarray(queries), candidates, axis=1).astype(np.float64)
+        distances = np.take_along_axis(np.asarray(queries), candidates, axis=1)
+        return np.maximum(distances.astype(np.float64), 0)
 
     def check_items(self, items: Rows) -> None:
         super().check_items(items)
@@ -50,9 +53,13 @@ class PrecomputedMetric(Metric):
                 "metric='precomputed' takes a dense matrix of all distances; for a sparse "
                 "graph use NeighborGraph.from_sparse."
             )
-        if rows.min() < 0:  # scikit-learn's checks look for the first four words
+        if rows.min() >= 0:
+            return
+        # A median, since a huge diagonal may mask the point itself.
+        typical = float(np.median(rows[rows.min(axis=1).argmin()]))
+        if rows.min() < -min(_ROUNDING * max(1.0, typical), 0.01 * typical):
+            # scikit-learn's checks look for the first four words.
             raise ValueError(
                 f"Negative values in data: {name} holds a negative value ({rows.min():g}), but "
-                "metric='precomputed' takes distances; convert similarities, or clip rounding "
-                "errors at 0."
+                "metric='precomputed' takes distances; convert similarities."
             )

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from hubkit._core import Floats
+from hubkit._core import Floats, varies
 from hubkit.neighbors._rows import Rows, kernel_rows
 from hubkit.neighbors.metrics._base import Metric
 
@@ -53,7 +53,7 @@ class ScipyMetric(Metric):
         if sparse.issparse(items):
             raise ValueError(f"metric={self.name!r} needs dense input; call toarray() first.")
         items = kernel_rows(items, as_sparse=False)  # NumPy's sums depend on the layout
-        if (np.ptp(items, axis=0) == 0).any():
+        if not varies(items.min(axis=0), items.max(axis=0)).all():
             raise ValueError(f"metric={self.name!r} is undefined for a constant column; drop it.")
         if self.name == "seuclidean":
             return replace(self, parameters={"V": items.var(axis=0, ddof=1)})
