@@ -13,7 +13,7 @@ from hubkit._core import as_json, blocks, thread_count
 from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._scores import Score, needs_confidence, score_fold
-from hubkit.evaluation.folds._filtering import shared_depth
+from hubkit.evaluation.folds._drawn import shared_graph
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._noise import HUB_DEPTH, LabelNoise
 from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
@@ -23,7 +23,6 @@ from hubkit.evaluation.running._predict import Answer, ordinary_answer, shared_a
 from hubkit.evaluation.running._runs import Kind, Run
 from hubkit.evaluation.running._tuning import depths_with_tuning, tuned_answers
 from hubkit.learn import Depths
-from hubkit.neighbors import check_rows
 from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,
@@ -91,8 +90,7 @@ class Job:
                     rescaled = RescaledGraph(problem.X, self.steps[0], search, max(needed), share)
                     source.shortcuts[search] = rescaled
                 elif not self.steps:
-                    index = search.index(check_rows(problem.X, "X"))
-                    graph = index.graph(shared_depth(max(needed), share, n_rows))
+                    graph = shared_graph(search, problem.X, max(needed), share)
                     source.shortcuts[search] = SharedGraph(graph)
         return replace(self, source=source)
 

@@ -6,17 +6,16 @@ Identical rows make the widest ties, so each distinct query is searched once, am
 items, and the copies come in only at the draw.
 """
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from hubkit._core import Floats, Integers, blocks, run_tasks, thread_count
+from hubkit.neighbors._graph import NeighborGraph
 from hubkit.neighbors._rows import Rows, read_only, values_per_row
 from hubkit.neighbors.backends._single_precision import first_copies
+from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.ties._tickets import Keys, draw_last_tie
-
-if TYPE_CHECKING:
-    from hubkit.neighbors._index import NeighborIndex
 
 _BLOCK_ENTRIES = 2**22
 _TICKETS_PER_TASK = 2**26
@@ -24,15 +23,30 @@ _TICKETS_PER_TASK = 2**26
 _DEEPEST_SHARE = 1 / 16
 
 
+class ExactIndex(Protocol):
+    """A `NeighborIndex` that searches exactly, and draws nothing itself."""
+
+    items: Rows
+    n_items: int
+    metric: Metric
+    n_jobs: int | None
+
+    def graph(
+        self, n_neighbors: int, queries: Rows, *, groups: Integers, query_groups: Integers
+    ) -> NeighborGraph: ...
+
+    def distances(self, candidates: Integers, queries: Rows) -> Floats: ...
+
+
 def redraw_cut_lists(
-    index: "NeighborIndex",
+    index: ExactIndex,
     queries: Rows,
     cut: Integers,
     tags: tuple[Integers, Integers],
     keys: Keys,
     lists: tuple[Integers, Floats],
 ) -> None:
-    """Redraw in place the ends of the `lists` whose rows are `cut`. `index` searches exactly."""
+    """Redraw in place the ends of the `lists` whose rows are `cut`."""
     first_of = _first_copies(index)
     firsts = np.unique(first_of)
     starts = np.concatenate([[0], np.cumsum(np.bincount(first_of, minlength=index.n_items))])
@@ -71,7 +85,7 @@ def redraw_cut_lists(
         depth *= 4
 
 
-def _first_copies(index: "NeighborIndex") -> Integers:
+def _first_copies(index: ExactIndex) -> Integers:
     """For each item, the first that is as far as it from any query."""
     if index.metric.is_precomputed:  # its rows are no features
         return np.arange(index.n_items)
@@ -79,7 +93,7 @@ def _first_copies(index: "NeighborIndex") -> Integers:
 
 
 def _nearest(
-    index: "NeighborIndex", queries: Rows, depth: int, firsts: Integers, is_copy: Integers
+    index: ExactIndex, queries: Rows, depth: int, firsts: Integers, is_copy: Integers
 ) -> tuple[Integers, Floats]:
     """The `depth` nearest of the distinct items. All of them come unsorted."""
     if depth == len(firsts):
