@@ -16,7 +16,7 @@ from hubkit.analysis._ties import (
     measure_tie_effects,
     skewness_of,
 )
-from hubkit.datasets import Dataset
+from hubkit.datasets import Dataset, nominal_of
 from hubkit.hubness import (
     Labels,
     Occurrences,
@@ -37,7 +37,6 @@ from hubkit.neighbors import (
     MetricLike,
     NeighborGraph,
     RowsLike,
-    check_rows,
     resolve_backend,
     resolve_metric,
 )
@@ -109,6 +108,7 @@ def analyze(
     if isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) == 2:
         raise ValueError("data is a pair, but analyze takes X and y apart; call analyze(X, y).")
     name = ids = None
+    nominal = nominal_of(data) if isinstance(data, Dataset) else []
     if isinstance(queries, Dataset):
         if y is not None or getattr(data, "y", None) is not None:
             query_labels = queries.y if query_labels is None else query_labels
@@ -128,8 +128,10 @@ def analyze(
         n_items, n_queries = data.n_items, None if data.same_points else len(data)
     else:
         check_column_order(data, queries)
-        data = check_rows(data, "X")
-        queries = None if queries is None else check_rows(queries, "queries")
+        search = SearchSpec.resolve(IndexOptions(metric, backend, cache, n_jobs), reduction)
+        measure = search.resolved_metric
+        data = measure.mark_nominal(measure.as_rows(data), nominal)
+        queries = None if queries is None else measure.as_rows(queries, "queries")
         n_items, n_queries = data.shape[0], None if queries is None else queries.shape[0]
 
     given = {} if ids is None else {"id": np.asarray(ids)}
@@ -146,7 +148,6 @@ def analyze(
         _check_groups_kept_apart(graph, grouping)
         about_ties = "Analyse the data instead of its graph to see how much that matters."
     else:
-        search = SearchSpec.resolve(IndexOptions(metric, backend, cache, n_jobs), reduction)
         points = Points(data, given.get("label"), queries, grouping)
         graph = points.graph(search, n_neighbors or DEFAULT_NEIGHBORS)
         searched_by = backend_words(search.backend)

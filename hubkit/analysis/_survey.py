@@ -10,9 +10,11 @@ import pandas as pd
 from hubkit._core import HubkitWarning, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._analyze import analyze
-from hubkit.datasets import Dataset
+from hubkit.datasets import Dataset, nominal_of
 from hubkit.evaluation import named_datasets
+from hubkit.neighbors import IndexOptions
 from hubkit.preprocessing import Preprocessor
+from hubkit.search import SearchSpec
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,12 @@ def survey(
     if len(ks) > 1 and keywords.get("cache") is False:
         keywords["cache"] = True  # in memory, so that the deepest search serves every k
     analyses: list[Analysis] = []
+    options = IndexOptions(keywords.get("metric", IndexOptions.metric))
+    metric = SearchSpec.resolve(options, keywords.get("reduction")).resolved_metric
     imputed = False
     for data in datasets:
-        preprocessor = Preprocessor.for_new_rows(data.X, impute, scale)
-        items = replace(data, X=preprocessor.train)
+        preprocessor = Preprocessor.for_new_rows(data.X, impute, scale, nominal_of(data), metric)
+        items = replace(data, X=preprocessor.train, nominal=preprocessor.nominal)
         prepared = queries and replace(queries, X=preprocessor.transform(queries.X))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", HubkitWarning)
@@ -66,6 +70,8 @@ def survey(
         analyses += reversed(own)
         imputed |= preprocessor.imputes
     preparation = f"{scale} scaling" if scale else "unscaled features"
+    if metric.scales_features:
+        preparation = "features scaled by the metric"
     if imputed:
         preparation += f", missing values filled with the {impute}".replace("_", " ")
     return Survey(analyses, preparation)

@@ -81,7 +81,7 @@ def measure_tie_effects(
         shuffled = points.reordered(order, precomputed=search.is_precomputed)
         permuted = skewness_of(shuffled.graph(search, graph.n_neighbors))
     if search.reducer is None and search.is_exact:
-        index = search.index(points.items)
+        index = search.index(points.items, points.y)
         counts = _counts_with_random_ties(graph, index, points.queries, points.groups, rng)
     return TieEffects(permuted, None if counts is None else skewness(counts))
 

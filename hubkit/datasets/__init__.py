@@ -1,6 +1,6 @@
 """File readers."""
 
-from hubkit.datasets._dataset import Dataset
+from hubkit.datasets._dataset import Dataset, Nominal, NominalLike, check_nominal, nominal_of
 from hubkit.datasets._load import load
 from hubkit.datasets._open import format_suffix
 from hubkit.datasets._side_files import read_labels
@@ -11,12 +11,16 @@ from hubkit.datasets.text._cells import clean
 
 __all__ = [
     "Dataset",
+    "Nominal",
+    "NominalLike",
     "as_column",
+    "check_nominal",
     "clean",
     "format_suffix",
     "load",
     "load_for_prediction",
     "load_npy",
     "load_with_queries",
+    "nominal_of",
     "read_labels",
 ]

@@ -17,7 +17,7 @@ from hubkit.datasets._open import naming
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._side_files import read_side_file
 from hubkit.datasets._table import RawTable, stack_sparse, widen
-from hubkit.datasets.columns._encode import encode_features, feature_names
+from hubkit.datasets.columns._encode import encode_features, feature_names, nominal_columns
 from hubkit.datasets.columns._ids import shared_stems
 from hubkit.datasets.columns._label import named_like_labels
 from hubkit.datasets.columns._plan import ColumnPlan, add_categories, is_file_option, make_plan
@@ -59,6 +59,7 @@ def assemble(
     roles = [role for role in columns[0] if all(role in part for part in columns)]
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}
     data = Dataset(matrices[0], name=name, feature_names=feature_names(first, plan))
+    data.nominal = nominal_columns(plan)
     if len(files) > 1:
         data.X, data.splits = _stack(matrices)
         if are_folds and not sparse.issparse(data.X):
@@ -228,9 +229,8 @@ def _feature_notes(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[str
             n_missing = gaps.sum()
         else:
             # Count a nominal feature once, however many columns it has.
-            sizes = [len(plan.categories.get(j, ())) for j in plan.features]
-            starts = np.cumsum([0, *(size if size > 2 else 1 for size in sizes)])[:-1]
-            n_missing = np.isnan(data.X).sum(axis=0)[starts].sum()
+            repeats = [column for feature in data.nominal for column in feature[1:]]
+            n_missing = np.delete(np.isnan(data.X).sum(axis=0), repeats).sum()
         if n_missing:
             notes.append(counted(int(n_missing), "missing value", separator=""))
     return notes

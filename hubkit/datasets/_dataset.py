@@ -1,14 +1,20 @@
 """What every reader returns."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Integral
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import Matrix, Picklable, counted
+from hubkit._core import Matrix, Picklable, counted, warn
 
 SplitRows = tuple[NDArray[np.int64], NDArray[np.int64]]
+# For each nominal feature, its columns. A user may give a single column without its list.
+Nominal: TypeAlias = list[list[int]]
+NominalLike: TypeAlias = Sequence[int | Sequence[int]] | None
 
 
 @dataclass(eq=False, repr=False)
@@ -25,6 +31,10 @@ class Dataset(Picklable):
         What tables and figures call this data set.
     feature_names : list of str or None
         A name for each column of `X`, where the source has names.
+    nominal : list of lists of int
+        For each nominal feature, its columns of `X`: a single one, or one for each category.
+        Scalings by name and FRNN-OWA keep a mismatch at 1, and the metrics for mixed columns read
+        them as one feature.
     ids : ndarray of shape (n_rows,) or None
         Row names, for reports.
     groups : ndarray of shape (n_rows,) or None
@@ -40,6 +50,7 @@ class Dataset(Picklable):
     name: str = "data"
     _: KW_ONLY
     feature_names: list[str] | None = None
+    nominal: Nominal = field(default_factory=list)
     ids: NDArray[np.generic] | None = None
     groups: NDArray[np.generic] | None = None
     splits: list[SplitRows] | None = None
@@ -47,6 +58,42 @@ class Dataset(Picklable):
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name!r}: {describe(self)}>"
+
+
+def check_nominal(nominal: NominalLike, n_columns: int | None = None) -> Nominal:
+    """Each nominal feature as a list of positions, which must be below `n_columns`."""
+    if nominal is None:
+        return []
+    given = nominal if isinstance(nominal, Iterable) else [nominal]
+    features = [list(each) if np.ndim(each) else [each] for each in given]  # type: ignore[arg-type]
+    columns = [column for feature in features for column in feature]
+    are_positions = all(isinstance(j, Integral) and not isinstance(j, bool) for j in columns)
+    if not are_positions or not all(features) or min(columns, default=0) < 0:  # type: ignore[operator,type-var]
+        raise ValueError(f"nominal must list positions of columns, from 0; got {nominal!r}.")
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"nominal lists a column twice: {nominal!r}.")
+    checked = [np.array(feature).tolist() for feature in features]
+    last = max(map(max, checked), default=-1)
+    if n_columns is not None and last >= n_columns:
+        raise ValueError(f"nominal has column {last}, but X has {n_columns}, counted from 0.")
+    return checked
+
+
+def nominal_of(data: Dataset) -> Nominal:
+    """The checked `data.nominal`, or none if `X` has plainly been replaced by other columns."""
+    nominal = check_nominal(data.nominal)
+    if not nominal:
+        return []
+    indicators = [column for feature in nominal if len(feature) > 1 for column in feature]
+    is_stale = max(map(max, nominal)) >= np.shape(data.X)[1]
+    if not is_stale and indicators and isinstance(data.X, np.ndarray):
+        is_stale = bool((data.X[:, indicators] < 0).any())
+    if is_stale:
+        warn(
+            f"{data.name}: X lacks the columns that `nominal` describes, so all count as numeric; "
+            "set `nominal` anew when you change X."
+        )
+    return [] if is_stale else nominal
 
 
 def describe(data: Dataset, n_features: int | None = None) -> str:

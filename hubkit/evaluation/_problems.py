@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils import Bunch
 
 from hubkit._core import Integers, content_hash, encode_column, one_line
-from hubkit.datasets import Dataset, load
+from hubkit.datasets import Dataset, Nominal, load, nominal_of
 from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
 from hubkit.neighbors import with_repeats_summed
 
@@ -28,6 +28,7 @@ class Problem:
     groups: Integers | None
     splits: list[Split]
     cv: str
+    nominal: Nominal = field(default_factory=list)
 
     def data_hash(self) -> str:
         features = [self.X]
@@ -86,7 +87,9 @@ def make_problem(
         cv = default_splitter(codes, group_codes, n_splits, n_repeats, seed)
         splits = make_splits(cv, X, codes, group_codes)
     described = one_line(cv) if hasattr(cv, "split") else "given splits"
-    return Problem(dataset.name, X, classes, codes, group_codes, splits, described)
+    return Problem(
+        dataset.name, X, classes, codes, group_codes, splits, described, nominal_of(dataset)
+    )
 
 
 def _is_one_source(item: Any) -> bool:

@@ -12,7 +12,8 @@ from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._pooling import Predictions, score_together
-from hubkit.preprocessing import count_imputed
+from hubkit.preprocessing import count_imputed, steps_for
+from hubkit.search import input_metric
 
 
 def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
@@ -95,13 +96,16 @@ def _choices(scores: pd.DataFrame, texts: NDArray[np.str_]) -> pd.DataFrame | No
 
 def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
     problem, splits = job.problem, job.problem.splits
+    is_imputed = any(
+        steps_for(job.steps, input_metric(run.estimator))[:1] == job.steps[:1] for run in job.runs
+    )
     in_majority = problem.codes == np.bincount(problem.codes).argmax()
     return {
         "dataset": problem.name,
         "n_rows": problem.X.shape[0],
         "n_features": problem.X.shape[1],
         "n_classes": len(problem.classes),
-        "n_imputed": count_imputed(problem.X, job.steps),
+        "n_imputed": count_imputed(problem.X, job.steps) if is_imputed else 0,
         "majority_rate": np.mean([in_majority[split.test].mean() for split in splits]),
         "cv": problem.cv,
         "n_folds": len(splits),

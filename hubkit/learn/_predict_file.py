@@ -12,10 +12,11 @@ from sklearn.base import BaseEstimator, clone
 from tqdm import tqdm
 
 from hubkit._core import Floats, PathLike, atomic_write, blocks, csv_text
-from hubkit.datasets import Dataset, load_for_prediction
+from hubkit.datasets import Dataset, load_for_prediction, nominal_of
 from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
 from hubkit.preprocessing import Preprocessor, StepLike
+from hubkit.search import input_metric, set_nominal
 
 # Neighbours or probabilities held at once.
 _CELLS_AT_ONCE = 2**19
@@ -53,9 +54,10 @@ def predict_file(
     method : str or classifier, default="hiknn"
         A name of `hubkit.classifier`, or any classifier with `predict_proba`.
     scale : {"minmax", "standard"} or transformer, optional
-        Fitted on `train`.
+        Fitted on `train`. Under a name, a mismatch in a nominal feature counts 1.
     impute : {"mean", "median", "most_frequent"}, transformer or None, default="mean"
-        Fills the missing values of both files from `train`.
+        Fills the missing values of both files from `train`. A name is skipped for a metric that
+        takes them as they are.
     progress : bool, optional
         Show a count on standard error. By default only if that is a terminal.
     **load_options
@@ -93,7 +95,10 @@ def predict_rows(
         preprocessor = None
         for chunk in chunks:
             if preprocessor is None:  # only now, so that a bad test file fails before a long fit
-                preprocessor = Preprocessor.for_new_rows(data.X, impute, scale)
+                preprocessor = Preprocessor.for_new_rows(
+                    data.X, impute, scale, nominal_of(data), input_metric(model)
+                )
+                set_nominal(model, preprocessor.nominal)
                 model.fit(preprocessor.train, data.y)
             width = max(len(model.classes_), getattr(model, "n_neighbors", 0), 16)
             for rows in blocks(chunk.X.shape[0], _CELLS_AT_ONCE // width):

@@ -9,7 +9,9 @@ from hubkit.preprocessing._pipeline import (
     check_features,
     check_preprocessing,
     count_imputed,
+    preparation_key,
     preprocessing_steps,
+    steps_for,
 )
 from hubkit.preprocessing._vectors import Centering, FNorm
 
@@ -24,5 +26,7 @@ __all__ = [
     "check_features",
     "check_preprocessing",
     "count_imputed",
+    "preparation_key",
     "preprocessing_steps",
+    "steps_for",
 ]

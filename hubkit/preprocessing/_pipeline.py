@@ -11,10 +11,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from hubkit._core import Integers
-from hubkit.neighbors import Rows, check_rows
+from hubkit.datasets import Nominal
+from hubkit.neighbors import METRICS, Metric, Rows
 
 SCALINGS = ("minmax", "standard")
 IMPUTATIONS = ("mean", "median", "most_frequent")
+# For a method that is not ours, features are prepared as for the default metric.
+_DEFAULT_METRIC = METRICS["manhattan"]
 
 
 class Transformer(Protocol):
@@ -37,42 +40,80 @@ def check_preprocessing(impute: StepLike, scale: StepLike) -> None:
             raise ValueError(f"{name} must be {', '.join(choices)} or a transformer; got {step!r}.")
 
 
-def preprocessing_steps(X: Rows, impute: StepLike, scale: StepLike) -> list[Transformer]:
+def preprocessing_steps(
+    X: Rows, impute: StepLike, scale: StepLike, nominal: Nominal | None = None
+) -> list[Transformer]:
     """The unfitted transformers that rows of `X` go through. Complete rows need no imputer."""
     check_preprocessing(impute, scale)
     if isinstance(impute, str):
         impute = _Imputer(impute) if _has_missing(X) else None
-    if isinstance(scale, str) and scale == "standard":
-        scale = StandardScaler(with_mean=not sparse.issparse(X))
-    elif isinstance(scale, str):
-        scale = _SparseRangeScaler() if sparse.issparse(X) else MinMaxScaler()
+    if isinstance(scale, str):
+        scale = _NumericScaler(scale) if nominal else _named_scaler(scale, X)
     return [step for step in (impute, scale) if step is not None and not isinstance(step, str)]
+
+
+def steps_for(steps: list[Transformer], metric: Metric | None) -> list[Transformer]:
+    """`steps` without an imputation or scaling by name that `metric` has no use for."""
+    if metric is not None and metric.allow_nan:
+        steps = [step for step in steps if not isinstance(step, _Imputer)]
+    if metric is not None and metric.scales_features:
+        steps = [step for step in steps if not _is_plain_scaler(step)]
+    return steps
+
+
+def preparation_key(metric: Metric | None) -> tuple[object, ...]:
+    """Equal for metrics to which a `Preprocessor` gives the same rows."""
+    metric = metric or _DEFAULT_METRIC
+    return metric.allow_nan, metric.scales_features, metric.indicator_height
 
 
 class Preprocessor:
     """Copies of `steps`, fitted on the rows that become `train`. With no step nothing is copied.
 
-    With `labels` it makes the calls that a `Pipeline` makes.
+    With `labels` it makes the calls that a `Pipeline` makes. The rows are for a search under
+    `metric`, and the attribute `nominal` says where the steps leave the nominal features.
     """
 
     def __init__(
-        self, steps: list[Transformer], train: Rows, labels: ArrayLike | None = None
+        self,
+        steps: list[Transformer],
+        train: Rows,
+        labels: ArrayLike | None = None,
+        *,
+        nominal: Nominal | None = None,
+        metric: Metric | None = None,
     ) -> None:
-        self._steps = [clone(step) for step in steps]
+        metric, self.nominal = metric or _DEFAULT_METRIC, nominal or []
+        self._steps = [clone(step) for step in steps_for(steps, metric)]
         self._deferred: tuple[_Imputer, Rows] | None = None
         for step in self._steps:
+            if isinstance(step, _NumericScaler):
+                step.set_params(nominal=self.nominal, height=metric.indicator_height)
+            given = train
             if labels is None:
                 train = step.fit(train).transform(train)
             elif hasattr(step, "fit_transform"):
                 train = step.fit_transform(train, labels)
             else:
                 train = step.fit(train, labels).transform(train)
-        self.train = train
+            if self.nominal:
+                self.nominal = _moved(self.nominal, _sources(step, given, train))
+        self.train = metric.mark_nominal(train, self.nominal)
 
     @classmethod
-    def for_new_rows(cls, train: Rows, impute: StepLike, scale: StepLike) -> Self:
+    def for_new_rows(
+        cls,
+        train: Rows,
+        impute: StepLike,
+        scale: StepLike,
+        nominal: Nominal | None = None,
+        metric: Metric | None = None,
+    ) -> Self:
         """For rows that are yet to be read, which may miss values although `train` does not."""
-        fitted = cls(preprocessing_steps(train, impute or None, scale), train)
+        if isinstance(impute, str) and metric is not None and metric.allow_nan:
+            impute = None
+        steps = preprocessing_steps(train, impute or None, scale, nominal)
+        fitted = cls(steps, train, nominal=nominal, metric=metric)
         if impute and isinstance(impute, str) and not fitted.imputes:
             fitted._deferred = _Imputer(impute), train
         return fitted
@@ -91,15 +132,18 @@ class Preprocessor:
         return X
 
 
-def check_features(X: Rows, steps: list[Transformer]) -> Rows | None:
-    """Refuse what `steps` will not turn into finite numbers, without fitting them.
+def check_features(
+    X: Rows, steps: list[Transformer], metric: Metric = _DEFAULT_METRIC
+) -> Rows | None:
+    """Refuse what `steps` will not turn into rows for `metric`, without fitting them.
 
     Returns the checked rows, with ones for the values to be imputed; or None if a step is the
     user's own, which may turn anything into numbers.
     """
-    ours = (_Imputer, _SparseRangeScaler, MinMaxScaler, StandardScaler)
-    if any(type(step) not in ours for step in steps):
+    if not all(isinstance(step, _Imputer) or _is_plain_scaler(step) for step in steps):
         return None
+    if metric.allow_nan or metric.converts_input:
+        return metric.as_rows(X)
     if _imputes(steps) and sparse.issparse(X):
         X = X.copy()
         X.data[np.isnan(X.data)] = 1
@@ -110,12 +154,73 @@ def check_features(X: Rows, steps: list[Transformer]) -> Rows | None:
             f"X has {missing.sum()} NaN, the first in column {np.flatnonzero(missing)[0]}; pass "
             "impute='mean' to fill them from each training fold."
         )
-    return check_rows(X, "X")
+    return metric.as_rows(X)
 
 
 def count_imputed(X: Rows, steps: list[Transformer]) -> int:
     """The missing values that an imputation given by name has to deal with."""
     return int(_missing_per_column(X).sum()) if _imputes(steps) else 0
+
+
+def _named_scaler(name: str, X: Rows) -> Any:
+    if name == "standard":
+        return StandardScaler(with_mean=not sparse.issparse(X))
+    return _SparseRangeScaler() if sparse.issparse(X) else MinMaxScaler()
+
+
+def _is_plain_scaler(step: Transformer) -> bool:
+    """Whether a step only shifts and divides each column."""
+    kinds = (_NumericScaler, _SparseRangeScaler, MinMaxScaler, StandardScaler)
+    return type(step) in kinds and not getattr(step, "clip", False)
+
+
+def _sources(step: Any, given: Rows, result: Rows) -> list[int | None]:
+    """For each column that a fitted step gives, the one that it stands for, if there is one."""
+    if isinstance(step, _Imputer):
+        return list(step.kept_)
+    if not hasattr(step, "get_feature_names_out"):
+        width = np.shape(result)[1]
+        return list(range(width)) if width == np.shape(given)[1] else []
+    names = getattr(step, "feature_names_in_", [f"x{j}" for j in range(np.shape(given)[1])])
+    positions = {name: at for at, name in enumerate(names)}
+    try:
+        return [positions.get(name) for name in step.get_feature_names_out()]
+    except AttributeError:  # a pipeline, one of whose steps has no names
+        return []
+
+
+def _moved(nominal: Nominal, sources: list[int | None]) -> Nominal:
+    places = {source: place for place, source in enumerate(sources)}
+    features = ([places[j] for j in feature if j in places] for feature in nominal)
+    return [feature for feature in features if feature]
+
+
+class _NumericScaler(TransformerMixin, BaseEstimator):
+    """A scaling by name for the numeric columns, which keeps a nominal mismatch at 1.
+
+    A feature with a column for each category comes with 0.5 in one of them, and gets `height`.
+    """
+
+    def __init__(self, name: str, nominal: Nominal | None = None, height: float = 0.5) -> None:
+        self.name, self.nominal, self.height = name, nominal, height
+
+    def fit(self, X: Rows, y: object = None) -> Self:
+        self.scaler_ = scaler = _named_scaler(self.name, X).fit(X)
+        values = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+        for feature in self.nominal or []:
+            factor = 1.0
+            if len(feature) > 1:  # a user's own indicators hold 1
+                factor = self.height / (1.0 if values[:, feature].max() > 0.75 else 0.5)
+            if isinstance(scaler, MinMaxScaler):
+                scaler.scale_[feature], scaler.min_[feature] = factor, 0
+            else:
+                scaler.scale_[feature] = 1 / factor
+            if isinstance(scaler, StandardScaler):
+                scaler.mean_[feature] = 0
+        return self
+
+    def transform(self, X: Rows) -> Rows:
+        return self.scaler_.transform(X)
 
 
 class _SparseRangeScaler(MaxAbsScaler):

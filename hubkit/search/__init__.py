@@ -2,5 +2,13 @@
 
 from hubkit.search._spec import Searcher, SearchEstimator, SearchSpec
 from hubkit.search._transformer import NeighborsTransformer
+from hubkit.search._wrapped import input_metric, set_nominal
 
-__all__ = ["NeighborsTransformer", "SearchEstimator", "SearchSpec", "Searcher"]
+__all__ = [
+    "NeighborsTransformer",
+    "SearchEstimator",
+    "SearchSpec",
+    "Searcher",
+    "input_metric",
+    "set_nominal",
+]

@@ -27,6 +27,20 @@ def feature_names(table: RawTable, plan: ColumnPlan) -> list[str] | None:
     return names
 
 
+def nominal_columns(plan: ColumnPlan) -> list[list[int]]:
+    """For each nominal feature, the columns that `encode_features` gives it."""
+    if not plan.categories:
+        return []
+    nominal, start = [], 0
+    for column in plan.features:
+        n_values = len(plan.categories.get(column, ()))
+        width = n_values if n_values > 2 else 1
+        if column in plan.categories:
+            nominal.append(list(range(start, start + width)))
+        start += width
+    return nominal
+
+
 def encode_features(table: RawTable, plan: ColumnPlan) -> Any:
     """Return the features. A memory-mapped array stays one, if its columns are consecutive."""
     # Two declared categories are stored as 0 and 1 already.

@@ -62,6 +62,7 @@ def plan_checkpoints(job: Job, store: Any) -> list[Checkpoints]:
         "comparison",
         _code_hash(),
         job.problem.data_hash(),
+        job.problem.nominal,
         job.problem.splits_hash(),
         settings,
         [texts[run] for run in stored],

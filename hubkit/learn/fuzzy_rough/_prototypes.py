@@ -1,9 +1,12 @@
 """Instance selection by fuzzy-rough lower membership."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import Floats, Integers, kernel
+from hubkit.datasets import NominalLike
 from hubkit.learn._selection import Selector
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
@@ -21,6 +24,8 @@ class FuzzyRoughSelector(Selector):
 
     Parameters
     ----------
+    nominal : list of lists of int, optional
+        As in `FRNNClassifier`.
     metric : default="manhattan"
         As in `FRNNClassifier`.
     backend, cache, n_jobs
@@ -36,14 +41,18 @@ class FuzzyRoughSelector(Selector):
         The least quality kept.
     """
 
+    nominal: NominalLike = None
+
     def __init__(
         self,
         *,
+        nominal: NominalLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
+        self.nominal = nominal
         self._set_search(metric, backend, cache, n_jobs)
 
     def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
@@ -52,8 +61,8 @@ class FuzzyRoughSelector(Selector):
                 f"FuzzyRoughSelector measures every pair of rows, and takes at most "
                 f"{MAX_FUZZY_ROUGH_ROWS:,}; got {len(codes):,}. Use a sample, or InsightSelector."
             )
-        scaling = RangeScaling(rows, self.metric)
-        index = self._search().index(scaling.apply(rows))
+        scaling = RangeScaling(rows, self.metric, self.nominal)
+        index = replace(self._search(), metric=scaling.metric).index(scaling.apply(rows))
         quality = _lower_memberships(index, codes, scaling.diameter)
 
         # Every threshold keeps a prefix of this ranking, so one pass scores them all.

@@ -7,17 +7,28 @@ import numpy as np
 from scipy import sparse
 
 from hubkit._core import Floats, Integers, Picklable, blocks
-from hubkit.neighbors import LARGEST_VALUE, MetricLike, resolve_metric
+from hubkit.datasets import NominalLike, check_nominal
+from hubkit.neighbors import LARGEST_VALUE, Metric, MetricLike, resolve_metric
 
 BATCH_ENTRIES = 2**22
 
 
 class RangeScaling(Picklable):
-    """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1."""
+    """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1.
 
-    def __init__(self, X: Any, metric: MetricLike) -> None:
+    The columns of a `nominal` feature count as one. Rows are to be searched under `metric`, which
+    is fitted here if it does the scaling itself.
+    """
+
+    def __init__(self, X: Any, metric: MetricLike, nominal: NominalLike = None) -> None:
         self._metric = resolve_metric(metric)
-        diameter = self._metric.unit_cube_diameter(X.shape[1])
+        features = check_nominal(nominal, X.shape[1])
+        n_features = X.shape[1]
+        if self._metric.power is not None:
+            n_features -= sum(len(feature) - 1 for feature in features)
+        if self._metric.scales_features and self._metric.unit_cube_diameter(n_features):
+            self._metric = self._metric.fit(self._metric.mark_nominal(X, features))
+        diameter = self._metric.unit_cube_diameter(n_features)
         if diameter is None:
             raise ValueError(
                 f"metric={self._metric.name!r} has no largest value on the unit cube, by which "
@@ -25,11 +36,23 @@ class RangeScaling(Picklable):
             )
         self.diameter = diameter
         self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
+        if self._metric.scales_features:
+            self._origin = None
+            return
         low, high = _as_vector(X.min(axis=0)), _as_vector(X.max(axis=0))
         # Dividing by infinity makes a constant feature add 0, whatever a query holds there.
         self._divisors = np.where(high > low, high - low, np.inf)
+        for feature in (feature for feature in features if len(feature) > 1):
+            # A category that training lacks is as far from the others as any.
+            ranges = self._divisors[feature]
+            ranges[np.isinf(ranges)] = ranges.min()
+            self._divisors[feature] = ranges / self._metric.indicator_height
         # Dividing values far from 0 would round away the digits in which they differ.
         self._origin = low if self._metric.is_shift_invariant and not sparse.issparse(X) else None
+
+    @property
+    def metric(self) -> Metric:
+        return self._metric
 
     def batches(self, X: Any, entries_per_row: int) -> Iterator[Any]:
         """Yield `X` scaled, in batches for which `entries_per_row` numbers a row fit in memory."""
@@ -48,6 +71,8 @@ class RangeScaling(Picklable):
 
     def apply(self, X: Any, rows: Integers | None = None) -> Any:
         """Return a scaled float64 copy of `X`, or of some of its rows."""
+        if self._metric.scales_features:
+            return X if rows is None else X[rows]
         scaled = self._divide(X, rows)
         is_constant = np.isinf(self._divisors)
         if self._metric.is_angular and is_constant.any():

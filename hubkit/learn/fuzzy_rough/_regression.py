@@ -1,5 +1,6 @@
 """Fuzzy-rough nearest-neighbour regression."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 
 from hubkit._core import Floats, check_count, kernel
+from hubkit.datasets import NominalLike
 from hubkit.learn._checks import target_column
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
@@ -25,11 +27,15 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
     ----------
     n_neighbors : int, default=10
         The number of targets that are averaged.
+    nominal : list of lists of int, optional
+        As in `FRNNClassifier`.
     metric : default="chebyshev"
         As in `FRNNClassifier`. The default is that of the method's definition.
     backend, cache, n_jobs
         As in `hubkit.neighbor_graph`. No backend or cache can spare a pair, so the result is exact.
     """
+
+    nominal: NominalLike = None
 
     _fitted_attribute = "targets_"
 
@@ -37,12 +43,14 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
         self,
         n_neighbors: int = 10,
         *,
+        nominal: NominalLike = None,
         metric: MetricLike = "chebyshev",
         backend: BackendLike = "exact",
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.nominal = nominal
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
@@ -54,8 +62,9 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
                 f"n_neighbors={self.n_neighbors} but n_samples={len(targets)}; "
                 "lower n_neighbors or give more rows."
             )
-        self._scaling = RangeScaling(rows, self.metric)
-        self._index = self._search().index(self._scaling.apply(rows))
+        self._scaling = RangeScaling(rows, self.metric, self.nominal)
+        search = replace(self._search(), metric=self._scaling.metric)
+        self._index = search.index(self._scaling.apply(rows))
         self.targets_ = targets
         return self
 

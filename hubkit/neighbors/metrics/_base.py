@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hubkit._core import Floats, Integers, Matrix, Picklable
+from hubkit.datasets import Nominal
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows, kernel_rows, row_blocks
 
 
@@ -49,6 +50,7 @@ class Metric(Picklable):
     fitted_to_data = False  # a pair's distance depends on the other items; see `fit`
     allow_nan = False  # it takes missing values as they are, so nothing is imputed for it
     converts_input = False  # `as_rows` takes more than a table of numbers, such as text or series
+    scales_features = False  # it divides each feature by its spread, so nothing is scaled for it
     same_width = True  # queries have as many columns as the items
     is_shift_invariant = False  # adding one vector to all rows changes no distance
     power: float | None = None  # p, for a Minkowski distance
@@ -79,6 +81,15 @@ class Metric(Picklable):
         unchanged. It may not depend on `fit`.
         """
         return check_rows(X, name, allow_nan=self.allow_nan)
+
+    def mark_nominal(self, X: Rows, nominal: Nominal) -> Rows:
+        """A data set's features, in the form that tells `fit` which columns are nominal."""
+        return X
+
+    @property
+    def indicator_height(self) -> float:
+        """What a category's own column must hold for a mismatch of two categories to count 1."""
+        return 0.5 ** (1 / (self.power or 1))
 
     def fit(self, items: Matrix, y: ArrayLike | None = None) -> Self:
         """The metric to use on these items, whose labels are `y`. A fitted one returns a copy."""
