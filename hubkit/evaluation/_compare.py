@@ -11,13 +11,16 @@ from sklearn.utils import Bunch, check_random_state
 from hubkit._core import DaskClient, PathLike, as_text, check_count, record_call, thread_count, warn
 from hubkit.datasets import Dataset
 from hubkit.evaluation._comparison import Comparison
+from hubkit.evaluation._configured import Configured, Settings
 from hubkit.evaluation._methods import (
-    ByName,
+    are_regressors,
+    check_grid,
     check_n_neighbors,
     default_methods,
     describe_methods,
     name_methods,
     plan_runs,
+    unequal_terms,
 )
 from hubkit.evaluation._problems import make_problem, named_datasets
 from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
@@ -41,7 +44,7 @@ from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_st
 from hubkit.reduction import ReductionLike
 
 DatasetLike: TypeAlias = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
-MethodLike: TypeAlias = str | tuple[str, Mapping[str, object]] | BaseEstimator
+MethodLike: TypeAlias = str | type | tuple[str | type, Mapping[str, object]] | BaseEstimator
 
 
 class Splitter(Protocol):
@@ -56,6 +59,7 @@ def compare(
     methods: MethodLike | Iterable[MethodLike] | Mapping[str, MethodLike] | None = None,
     *,
     n_neighbors: int | Iterable[int] | Literal["auto"] | None = None,
+    param_grid: Mapping[str, Iterable[object]] | Iterable[int] | None = None,
     cv: int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
     n_splits: int = 10,
     n_repeats: int = 10,
@@ -83,14 +87,17 @@ def compare(
     Parameters
     ----------
     data : Dataset, (X, y) or a source for `load`, or a list or dict of these
-    methods : list or dict of names and classifiers, optional
-        Names are those of `hubkit.classifier`; a pair such as ``("h-fnn", {"theta": 2})`` adds
-        parameters. Any scikit-learn classifier runs exactly as given. A dict's keys name the
-        methods in the results. By default knn, dw-knn, hw-knn, whw-knn, h-fnn, wh-fnn, hiknn,
-        whiknn and frnn-owa.
+    methods : list or dict of names, classes and estimators, optional
+        A name of `hubkit.classifier`, or a class, takes the settings below; a pair such as
+        ``("h-fnn", {"theta": 2})`` or ``(MyClassifier, {"reduction": "nicdm"})`` overrides them.
+        An instance runs exactly as given. A dict's keys name the methods in the results. By
+        default knn, dw-knn, hw-knn, whw-knn, h-fnn, wh-fnn, hiknn, whiknn and frnn-owa.
     n_neighbors : int, list of int or "auto", optional
-        k for the methods given by name; by default each method's own. "auto" chooses from 1, 2,
+        k for the names and classes; by default each method's own. "auto" chooses from 1, 2,
         3, 5, 7, 10, 15, 20 and 30 by the first score, on five folds inside each training fold.
+    param_grid : dict of lists, or list of int, optional
+        Values to tune on those inner folds, as in ``{"n_neighbors": [5, 15], "theta": [0, 2]}``.
+        Each name or class tunes the parameters that it has. A plain list is of k.
     cv : splitter, int or list of (train, test) rows, optional
         As in scikit-learn. By default the data set's own splits, else repeated stratified folds,
         which keep groups whole.
@@ -107,7 +114,7 @@ def compare(
         From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa and auc, or a
         `hubkit.evaluation.Score`.
     reduction : str or reducer, optional
-        A hubness reduction for the methods given by name, fitted on each training fold.
+        A hubness reduction for the names and classes, fitted on each training fold.
     label_noise : float, default=0
         The share of each training fold that gets a wrong label. Test labels stay true.
     noise_on : {"random", "hubs"}, default="random"
@@ -121,7 +128,7 @@ def compare(
     client : dask.distributed.Client, optional
         Spreads data sets and folds over its workers. It is left open.
     metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`, for the methods given by name. With a cache on disk, a
+        As in `hubkit.neighbor_graph`, for the names and classes. With a cache on disk, a
         comparison that was stopped continues from its finished folds.
 
     Returns
@@ -148,9 +155,15 @@ def compare(
     datasets = named_datasets(data)  # before the methods, which in `compare(X, y)` are labels
     methods, notes = default_methods(options, reduction) if methods is None else (methods, [])
     named, ks = name_methods(methods), check_n_neighbors(n_neighbors)
-    runs = plan_runs(named, ks, options, reduction, searches)
+    grid = check_grid(param_grid, ks)
+    ks = "auto" if "n_neighbors" in grid else ks
+    given = Settings(options, reduction, ks, grid, seed)
+    runs = plan_runs(named, given, searches)
+    if are_regressors(runs):
+        raise ValueError(f"{runs[0].name} is a regressor; compare takes classifiers.")
+    notes += unequal_terms(named, runs, given)
     # An iterator is used up by now, and a drawn seed must be kept.
-    arguments |= {"n_neighbors": ks, "cv": cv, "random_state": seed}
+    arguments |= {"n_neighbors": ks, "param_grid": grid or None, "cv": cv, "random_state": seed}
     call = _record(arguments, named, scores)
 
     def make_job(dataset: Dataset) -> Job:
@@ -197,9 +210,9 @@ def _record(arguments: dict[str, Any], methods: dict[str, Any], scores: tuple[Sc
     """The call, with its methods and scores in one form whichever they were given in."""
 
     def as_given(method: Any) -> Any:
-        if not isinstance(method, ByName):
+        if not isinstance(method, Configured):
             return method
-        return (method.name, method.parameters) if method.parameters else method.name
+        return (method.source, method.parameters) if method.parameters else method.source
 
     written: dict[str, Any] = {"scoring": [s.name if s.is_built_in else s for s in scores]}
     if arguments["methods"] is not None:

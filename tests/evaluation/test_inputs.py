@@ -100,7 +100,7 @@ def test_renamed_methods_keep_their_plain_form():
         ((X, y), {"n_neighbors": []}, "n_neighbors"),
         ((X, y), {"methods": ["hknn"]}, "hiknn.*got 'hknn'"),
         ((X, y), {"methods": []}, "empty"),
-        ((X, y), {"methods": [SVC]}, r"write SVC\(\)"),
+        ((X, y), {"methods": [(SVC, {"k": 1})]}, "SVC has no parameter 'k'"),
         ((X, y), {"methods": [LinearRegression()]}, "regressor"),
         ((X, y), {"methods": ["frnn-owa"], "metric": "mahalanobis"}, "unit cube"),
         ((X, y), {"methods": ["knn"], "metric": "precomputed"}, "square"),

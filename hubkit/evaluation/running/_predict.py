@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from hubkit._core import Floats, Integers
 from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import reads_groups
-from hubkit.evaluation.running._runs import Run, final_step, is_pairwise
+from hubkit.evaluation.running._runs import Kind, Run, cloned, final_step, is_pairwise
 from hubkit.learn import Depths, family_of, fold_predictions
 from hubkit.search import SearchSpec
 
@@ -54,11 +53,22 @@ def shared_answers(
             yield together[place], Answer(codes, confidence, 1.0 if search.is_exact else recall)
 
 
+def untuned_answers(
+    fold: Fold, runs: list[Run], with_confidence: bool, with_recall: bool = True
+) -> dict[Run, Answer]:
+    """Answer for the runs that have no candidates, each in its quickest way."""
+    answers = dict(shared_answers(fold, runs, with_confidence, with_recall))
+    for run in runs:
+        if run.kind is Kind.ORDINARY:
+            answers[run] = ordinary_answer(fold, run.estimator, with_confidence)
+    return answers
+
+
 def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer:
     """Clone, fit and predict, as `cross_val_score` does."""
     # Copies, since a method may write to its input, as a scaler with copy=False does.
     train, test = map(_copy, fold.features(is_pairwise(estimator)))
-    model, groups = clone(estimator), fold.source.groups
+    model, groups = cloned(estimator), fold.source.groups
     if groups is not None and reads_groups(getattr(model, "cv", None)):
         model.fit(train, fold.labels.copy(), groups=groups[fold.train])
     else:

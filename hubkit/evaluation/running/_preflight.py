@@ -105,7 +105,7 @@ def _splits_a_group(problem: Problem) -> bool:
 def _check_training_folds(job: Job) -> None:
     problem = job.problem
     smallest = min(split.n_train for split in problem.splits)
-    k = max((run.depths.test for run in job.runs if run.depths is not None), default=0)
+    k = max((run.k or 0 for run in job.runs if run.depths is not None), default=0)
     if k >= smallest:
         raise ValueError(
             f"n_neighbors={k} is too large for a training fold of {smallest} rows; "

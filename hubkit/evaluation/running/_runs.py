@@ -1,10 +1,11 @@
 """Deciding how each method is run on a fold."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
@@ -16,6 +17,8 @@ from hubkit.learn import Depths, GraphClassifier, check_parameters, family_of, f
 from hubkit.neighbors import IndexOptions
 from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
+
+_INHERITED = "_inherited_settings"
 
 
 class DistinctSearches:
@@ -44,7 +47,7 @@ class Kind(Enum):
 
     SHARED = auto()  # together with the runs of its family that make the same search
     GRID_SEARCH = auto()  # from the best of its candidates on inner folds
-    AUTO_K = auto()  # likewise, with inner folds of our choosing
+    AUTO = auto()  # likewise, with inner folds of our choosing
     ORDINARY = auto()  # from clone, fit and predict
 
 
@@ -62,7 +65,8 @@ class Run:
     @property
     def k(self) -> int | None:
         k = as_json(getattr(final_step(self.estimator), "n_neighbors", None))
-        return k if isinstance(k, int) and self.kind is not Kind.AUTO_K else None
+        is_tuned = self.kind is Kind.AUTO and "n_neighbors" in self.candidates[0].choice
+        return k if isinstance(k, int) and not is_tuned else None
 
     @cached_property
     def family(self) -> type[GraphClassifier] | None:
@@ -74,12 +78,38 @@ class Run:
         return fold_depths(self.estimator) if self.kind is Kind.SHARED else None
 
     @cached_property
-    def is_users_class(self) -> bool:
-        return not is_ours(self.estimator)
+    def may_remember(self) -> bool:
+        """Whether it is a user's class that holds an object, which a fold could change."""
+        values = [value for name, value in vars(self.estimator).items() if name != _INHERITED]
+        is_fixed = all(value is None or np.isscalar(value) or is_ours(value) for value in values)
+        return not (is_ours(self.estimator) or is_fixed)
 
     def fresh_estimator(self) -> Any:
-        """The estimator for one fold. A user's may hold objects that remember an earlier fold."""
-        return clone(self.estimator) if self.is_users_class else self.estimator
+        """The estimator for one fold. A clone costs more than a small fold's vote."""
+        return cloned(self.estimator) if self.may_remember else self.estimator
+
+    def fitted_afresh(self) -> "Run":
+        """The same run by clone, fit and predict, for a score that inspects the fitted model."""
+        if self.kind is Kind.AUTO:
+            return replace(self, candidates=[run.fitted_afresh() for run in self.candidates])
+        return Run(self.name, Kind.ORDINARY, self.estimator, choice=self.choice)
+
+
+def set_inherited(estimator: Any, settings: dict[str, Any]) -> None:
+    """Set search keywords that a subclass inherits but does not list in its `__init__`."""
+    vars(estimator).update(settings, **{_INHERITED: settings})
+
+
+def inherited(estimator: Any) -> dict[str, Any]:
+    return getattr(estimator, _INHERITED, {})
+
+
+def cloned(estimator: Any) -> Any:
+    """`clone`, which alone would lose what `set_inherited` has set."""
+    fresh = clone(estimator)
+    if settings := inherited(estimator):
+        set_inherited(fresh, settings)
+    return fresh
 
 
 def final_step(estimator: Any) -> Any:
@@ -103,7 +133,7 @@ def run_of(
         return Run(name, Kind.SHARED, estimator, search, choice=choice or {})
     if candidates := _grid_candidates(name, estimator, searches):
         return Run(name, Kind.GRID_SEARCH, estimator, candidates=candidates)
-    return Run(name, Kind.ORDINARY, estimator)
+    return Run(name, Kind.ORDINARY, estimator, choice=choice or {})
 
 
 def _can_share(estimator: Any) -> bool:

@@ -27,6 +27,7 @@ from hubkit.evaluation.running._predict import (
     needed_depths,
     ordinary_answer,
     shared_answers,
+    untuned_answers,
 )
 from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
 from hubkit.learn import Depths
@@ -49,10 +50,9 @@ def depths_with_tuning(runs: list[Run], n_rows: int) -> dict[SearchSpec, Depths]
 def tuned_answers(
     fold: Fold, runs: list[Run], score: Score, seed: int, with_confidence: bool
 ) -> Iterator[tuple[Run, Answer]]:
-    """Answer for the tuned runs. Those that choose k go by `score`, on the same inner folds."""
-    choosing_k = [run for run in runs if run.kind is Kind.AUTO_K]
-    if choosing_k:
-        yield from _choose_k(fold, choosing_k, score, seed)
+    """Answer for the tuned runs. Those that we tune go by `score`, on the same inner folds."""
+    if ours := [run for run in runs if run.kind is Kind.AUTO]:
+        yield from _tune(fold, ours, score, seed, with_confidence)
     for run in runs:
         if run.kind is Kind.GRID_SEARCH:
             try:
@@ -63,7 +63,9 @@ def tuned_answers(
             yield run, answer
 
 
-def _choose_k(fold: Fold, runs: list[Run], score: Score, seed: int) -> Iterator[tuple[Run, Answer]]:
+def _tune(
+    fold: Fold, runs: list[Run], score: Score, seed: int, with_confidence: bool
+) -> Iterator[tuple[Run, Answer]]:
     groups = None if fold.source.groups is None else fold.source.groups[fold.train]
     n_folds = min(INNER_FOLDS, int(fold.sizes.max()))
     if groups is not None:
@@ -76,12 +78,17 @@ def _choose_k(fold: Fold, runs: list[Run], score: Score, seed: int) -> Iterator[
     # With two classes, the fold that tests a class's only row would train on the other alone.
     splits = [split for split in splits if np.ptp(fold.codes[split.train])] or splits
     smallest = min(split.n_train for split in splits)
-    grids = [[c for c in run.candidates if c.estimator.n_neighbors < smallest] for run in runs]
+    grids = [[c for c in run.candidates if (c.k or 0) < smallest] for run in runs]
+    if not all(grids):
+        raise ValueError(
+            f"An inner fold of {smallest} rows is too small for every k to be tried; give a "
+            "smaller one."
+        )
     candidates = [candidate for grid in grids for candidate in grid]
     values = score.sign * _inner_scores(fold, splits, runs[0], candidates, score)
     scores = dict(zip(candidates, values.tolist(), strict=True))
     best = [_best(grid, scores) for grid in grids]
-    for chosen, answer in shared_answers(fold, best):
+    for chosen, answer in untuned_answers(fold, best, with_confidence).items():
         yield runs[best.index(chosen)], answer._replace(choice=chosen.choice)
 
 
@@ -92,7 +99,7 @@ def _inner_scores(
     is_pooled = bool(scores_to_pool([score], splits, fold.codes))
     columns, parts = [], []
     for inner in _inner_folds(fold, splits, run, candidates):
-        found = dict(shared_answers(inner, candidates, with_recall=False))
+        found = untuned_answers(inner, candidates, needs_confidence([score]), with_recall=False)
         answers = [found[candidate] for candidate in candidates]
         if is_pooled:
             parts.append(over_all_classes(inner, answers, needs_confidence([score])))
@@ -131,7 +138,8 @@ def _inner_folds(
     outer: Fold, splits: list[Split], run: Run, candidates: list[Run]
 ) -> Iterator[Fold]:
     X = outer.features(is_pairwise(candidates[0].estimator))[0]
-    source = Source(X, outer.classes, outer.codes, depths=needed_depths(candidates))
+    groups = None if outer.source.groups is None else outer.source.groups[outer.train]
+    source = Source(X, outer.classes, outer.codes, groups, depths=needed_depths(candidates))
     for search, depths in source.depths.items():
         if search.ignores_other_rows and any(split.keeps_order for split in splits):
             graph = outer.training_graph(search, _inner_depth(run, depths, len(outer.train)))
