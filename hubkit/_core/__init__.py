@@ -1,6 +1,12 @@
 """Plumbing that every other package may use."""
 
-from hubkit._core._checks import check_choice, check_count, check_fits_in_memory, encode_column
+from hubkit._core._checks import (
+    check_choice,
+    check_count,
+    check_fits_in_memory,
+    encode_column,
+    fits_in_memory,
+)
 from hubkit._core._describe import INCIDENTAL, CodeWriter, as_json, as_text, one_line, record_call
 from hubkit._core._files import (
     PathLike,
@@ -47,6 +53,7 @@ __all__ = [
     "counted",
     "csv_text",
     "encode_column",
+    "fits_in_memory",
     "intrinsic",
     "is_ours",
     "kernel",

@@ -49,12 +49,15 @@ def encode_column(name: str, values: Any, n_rows: int) -> tuple[NDArray[Any], ND
     return distinct, codes.astype(np.int64, copy=False)
 
 
+def fits_in_memory(n_bytes: int) -> bool:
+    """Whether this process could hold an array of this size."""
+    return n_bytes < 2**26 or n_bytes <= _memory_limit()
+
+
 def check_fits_in_memory(what: str, n_bytes: int, remedy: str) -> None:
     """Refuse, before any work is done, an array that this process could not hold."""
-    if n_bytes < 2**26:
-        return
-    limit = _memory_limit()
-    if n_bytes > limit:
+    if not fits_in_memory(n_bytes):
+        limit = _memory_limit()
         raise MemoryError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB, but only {limit / 1e9:,.1f} GB of memory is "
             f"available; {remedy}."

@@ -3,6 +3,7 @@
 from hubkit.neighbors._estimator import IndexEstimator, IndexOptions
 from hubkit.neighbors._graph import NeighborGraph, recall_of
 from hubkit.neighbors._index import NeighborIndex, neighbor_graph
+from hubkit.neighbors._kept import Index
 from hubkit.neighbors._rows import (
     BLOCK_VALUES,
     LARGEST_VALUE,
@@ -25,7 +26,7 @@ from hubkit.neighbors.backends._nndescent import NNDescent
 from hubkit.neighbors.backends._resolve import BACKENDS, BackendLike, resolve_backend
 from hubkit.neighbors.cache._disk import GraphCache
 from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
-from hubkit.neighbors.exact._search import items_left
+from hubkit.neighbors.exact._lists import items_left
 from hubkit.neighbors.metrics._base import Metric, Screens
 from hubkit.neighbors.metrics._pairs import dot, four_distances
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, Minkowski, resolve_metric
@@ -52,6 +53,7 @@ __all__ = [
     "FaissHNSW",
     "GraphCache",
     "Hnswlib",
+    "Index",
     "IndexEstimator",
     "IndexOptions",
     "Keys",

@@ -1,17 +1,19 @@
 """Checked items with their search options, and the public function that searches them."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from hubkit._core import (
     Floats,
     Integers,
     Picklable,
     Seed,
+    State,
     blocks,
     check_count,
     check_fits_in_memory,
@@ -21,24 +23,41 @@ from hubkit._core import (
     warn,
 )
 from hubkit.neighbors._graph import NeighborGraph
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, RowsLike
-from hubkit.neighbors.backends._base import BuiltIndex, Found, SearchFunction
+from hubkit.neighbors._rows import BLOCK_VALUES, LARGEST_VALUE, Rows, RowsLike, read_only
+from hubkit.neighbors.backends._base import BuiltIndex, Found
 from hubkit.neighbors.backends._resolve import BackendLike, check_support, resolve_backend
 from hubkit.neighbors.cache._memory import Cache, CacheLike, resolve_cache
 from hubkit.neighbors.cache._resume import is_long, search_resumably
-from hubkit.neighbors.exact._search import Request, drop_last_column, items_left
+from hubkit.neighbors.exact._brute import NeighborLists
+from hubkit.neighbors.exact._lists import drop_last_column, items_left
+from hubkit.neighbors.exact._search import Request
+from hubkit.neighbors.metrics._base import ExactMethod
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 from hubkit.neighbors.ties._cut_lists import redraw_cut_lists
 from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
+
+_SAMPLE_VALUES = 2**13
+
+
+class _Kept:
+    """What an index makes at its first search. Copies of the index may share it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.search: ExactMethod | None = None
+        self.sample = ""  # the hash of some of the items that `search` was prepared from
+        self.row_numbers: Integers | None = None
 
 
 class NeighborIndex(Picklable):
     """Items to search, under the search keywords of `neighbor_graph`.
 
-    Only a metric that is fitted to labels reads `y`.
+    Only a metric that is fitted to labels reads `y`. The items are prepared once for all searches:
+    at once if `n_expected` queries would pay for that, or else when those so far would have.
     """
 
-    _open_search: SearchFunction | None = None  # set inside `kept_open`
+    offsets: Floats | None = None  # added to every distance to each item
+    n_expected = 0
     ties: Ties = "first"
     random_state: int = 0
 
@@ -53,6 +72,8 @@ class NeighborIndex(Picklable):
         random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
+        offsets: ArrayLike | None = None,
+        n_expected: int = 0,
     ) -> None:
         unfitted = resolve_metric(metric)
         self.backend = resolve_backend(backend)
@@ -66,7 +87,31 @@ class NeighborIndex(Picklable):
         unfitted.check_items(self.items)
         check_support(self.backend, self.items, unfitted)
         self.metric = unfitted.fit(self.items, y)
+        self.offsets = None if offsets is None else self._check_offsets(offsets)
+        self.n_expected = n_expected
         self._gate: BuiltIndex | None = None
+        self._kept = _Kept()
+
+    def _check_offsets(self, offsets: ArrayLike) -> Floats:
+        if not self.is_exact:
+            raise ValueError(
+                f"The {self.backend.name} backend cannot rank by distance plus offset; use "
+                "backend='exact', or index the vectors of Correction.transform_items."
+            )
+        values = np.ma.filled(offsets, np.nan) if np.ma.isMaskedArray(offsets) else offsets
+        values = np.asarray(values)
+        if values.shape != (self.n_items,) or values.dtype.kind not in "iuf":
+            raise ValueError(
+                f"offsets must hold one number for each of the {self.n_items} items, got "
+                f"{values.dtype} of shape {values.shape}."
+            )
+        values = values.astype(np.float64)  # a copy, since the caller's may change
+        if len(bad := np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))):
+            raise ValueError(
+                f"offsets has {values[bad[0]]:g} for item {bad[0]}; give finite numbers below "
+                f"{LARGEST_VALUE:g}, and leave an unwanted item out of X."
+            )
+        return read_only(values)
 
     @property
     def is_exact(self) -> bool:
@@ -78,16 +123,13 @@ class NeighborIndex(Picklable):
             self._gate = self.backend._gate(self.items, self.metric, thread_count(self.n_jobs))
         return self
 
-    @contextmanager
-    def kept_open(self) -> Iterator["NeighborIndex"]:
-        """An index for many searches without groups, between which a cluster keeps the items."""
-        if not self.backend.is_distributed:
-            yield self
-            return
-        with self._opened(np.arange(self.n_items)) as search:
-            index = copy(self)
-            index._open_search = search
-            yield index
+    def __getstate__(self) -> State:
+        """What exact search has prepared suits one CPU and one release, so it is not stored."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_kept"}
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self._kept = _Kept()
 
     def graph(
         self,
@@ -143,7 +185,7 @@ class NeighborIndex(Picklable):
     def _plain(self) -> "NeighborIndex":
         """The same items under exact search, with no draws and no cache."""
         plain = copy(self)
-        plain.ties, plain.cache = "first", False
+        plain.ties, plain.cache, plain._kept = "first", False, self._kept
         if not self.is_exact:
             plain.backend, plain._gate = resolve_backend("exact"), None
         return plain
@@ -172,11 +214,12 @@ class NeighborIndex(Picklable):
     def distances(
         self, candidates: NDArray[np.int64], queries: RowsLike | None = None
     ) -> NDArray[np.float64]:
-        """The distance from each query, or each item, to each of its candidates."""
+        """The distance, plus any offset, from each query or item to each of its candidates."""
         rows = self.check_queries(queries)
-        return self.metric.candidate_distances(
+        distances = self.metric.candidate_distances(
             self.items, rows, candidates, thread_count(self.n_jobs)
         )
+        return distances if self.offsets is None else distances + self.offsets[candidates]
 
     def distance_blocks(self, queries: Rows) -> Iterator[tuple[slice, Floats]]:
         """The distances from each block of queries to every item, a row for each query."""
@@ -187,8 +230,9 @@ class NeighborIndex(Picklable):
     def _cache_and_key(self, request: Request) -> tuple[Cache | None, str]:
         cache = resolve_cache(self.cache)
         # A key hashes every item, which costs more than a few exact queries or an index's answer.
+        few = 32 if self.items.size < 2**17 else 512
         is_quick = request.queries is not None and (
-            len(request.query_tags) < 32 or not self.is_exact
+            len(request.query_tags) < few or not self.is_exact
         )
         if cache is None or (is_quick and not cache.persistent):
             return None, ""
@@ -196,30 +240,37 @@ class NeighborIndex(Picklable):
         if backend_key is None or self.metric.cache_key is None:
             return None, ""
         rows = self.items, request.queries, request.query_tags, request.item_tags
-        return cache, content_hash("graph", *rows, self.metric.cache_key, *backend_key)
+        offsets = () if self.offsets is None else ("offsets", self.offsets)
+        return cache, content_hash("graph", *rows, self.metric.cache_key, *backend_key, *offsets)
 
-    def _opened(self, item_tags: Integers) -> AbstractContextManager[SearchFunction]:
-        if self._open_search is not None:
-            return nullcontext(self._open_search)
-        return self.backend.searcher(self.items, self.metric, item_tags, thread_count(self.n_jobs))
+    def _prepared(self) -> ExactMethod:
+        """The backend's search of the items, made anew if a sample shows that they have changed."""
+        values = self.items.data if sparse.issparse(self.items) else self.items
+        sample, kept = content_hash(values[:: 1 + values.size // _SAMPLE_VALUES]), self._kept
+        with kept.lock:
+            if kept.search is None or kept.sample != sample:
+                options = self.metric, self.offsets, self.n_expected
+                kept.search, kept.sample = self.backend.prepare(self.items, *options), sample
+            return kept.search
 
     def _search(self, request: Request, cache: Cache | None, key: str) -> tuple[Found, list[str]]:
         """The lists, and the keys of any blocks of them that were stored along the way."""
+        n_threads = thread_count(self.n_jobs)
         if (gate := self.build()._gate) is not None:
-            return gate.search(request, thread_count(self.n_jobs)), []
+            return gate.search(request, n_threads), []
         rows, tags = self.items if request.queries is None else request.queries, request.query_tags
         depth = request.k + 1  # one neighbour more shows which lists are cut inside a tie
-        with self._opened(request.item_tags) as search:
-            if cache and cache.persistent and is_long(self.items, len(tags), self.metric):
-                lists, block_keys = search_resumably(
-                    lambda block: search(rows[block], depth, tags[block]),
-                    len(tags),
-                    depth,
-                    cache,
-                    key,
-                )
-                return Found(lists), block_keys
-            return Found(search(rows, depth, tags), 1.0 if self.is_exact else None), []
+        prepared = self._prepared()
+
+        def search(queries: Rows, query_tags: Integers) -> NeighborLists:
+            return prepared.search(queries, depth, query_tags, request.item_tags, n_threads)
+
+        if cache and cache.persistent and is_long(self.items, len(tags), self.metric):
+            lists, block_keys = search_resumably(
+                lambda block: search(rows[block], tags[block]), len(tags), depth, cache, key
+            )
+            return Found(lists), block_keys
+        return Found(search(rows, tags), 1.0 if self.is_exact else None), []
 
     def _as_graph(self, found: Found, request: Request) -> NeighborGraph:
         indices, distances = found.lists
@@ -266,7 +317,8 @@ class NeighborIndex(Picklable):
         if query_groups is not None and (groups is None or same_points):
             raise ValueError("query_groups needs both queries and groups.")
         if groups is None:
-            item_tags = np.arange(self.n_items)
+            if (item_tags := self._kept.row_numbers) is None:
+                item_tags = self._kept.row_numbers = read_only(np.arange(self.n_items))
             return item_tags if same_points else np.full(rows.shape[0], -1), item_tags
         names, item_tags = encode_column("groups", groups, self.n_items)
         if same_points:

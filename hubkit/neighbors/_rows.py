@@ -42,6 +42,8 @@ def read_only(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[An
     """A C-contiguous read-only view, copied only if it must be. Each layout compiles afresh."""
     view = np.ascontiguousarray(array, dtype=dtype)
     # Arrays from the network can be misaligned, and NumPy's `take` then copies all at each call.
+    if view.flags.aligned and not view.flags.writeable:
+        return view  # the same object, by which a method knows what it has seen
     view = view.view() if view.flags.aligned else view.copy()
     view.flags.writeable = False
     return view
@@ -62,8 +64,11 @@ def needs_no_copy(rows: NDArray[Any]) -> bool:
 
 def kernel_rows(rows: Rows, *, as_sparse: bool) -> Rows:
     """Checked rows as read-only float64, or as CSR."""
+    if as_sparse and not sparse.issparse(rows):
+        parts = [_canonical(read_only(rows[block], np.float64)) for block in row_blocks(rows)]
+        return parts[0] if len(parts) == 1 else _canonical(sparse.vstack(parts, "csr"))
     if as_sparse:
-        return rows if sparse.issparse(rows) else _canonical(read_only(rows, np.float64))
+        return rows
     return read_only(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
 
 
@@ -117,7 +122,10 @@ def _check_finite(rows: Rows, name: str, allow_nan: bool) -> None:
         part = values[block]
         if allow_nan:
             part = np.where(np.isnan(part), 0, part)
-        if float(part.min()) >= -LARGEST_VALUE and float(part.max()) <= LARGEST_VALUE:
+        if part.itemsize < 8:  # such floats are never too large, and this test is the quicker
+            if np.isfinite(part).all():
+                continue
+        elif float(part.min()) >= -LARGEST_VALUE and float(part.max()) <= LARGEST_VALUE:
             continue
         row, column = np.argwhere(~(np.abs(part.astype(np.float64)) <= LARGEST_VALUE))[0]
         value, row = float(part[row, column]), row + block.start

@@ -184,18 +184,3 @@ def get_lane(typing_context: Any, lanes: Any, lane: Any) -> Any:
     """One number of a vector."""
     signature = lanes.dtype(lanes, types.int64)
     return signature, lambda _, builder, __, args: builder.extract_element(*args)
-
-
-@intrinsic
-def prefetch_row(typing_context: Any, array: Any, row: Any) -> Any:
-    """Start loading the first few cache lines of a row of doubles."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        array, row = unpack(context, builder, signature, args)
-        start, last = address(builder, array, row), builder.sub(extent(builder, array, 1), I64(1))
-        for feature in range(0, 5 * LANES, LANES):
-            at = builder.select(builder.icmp_signed("<", last, I64(feature)), last, I64(feature))
-            line = builder.bitcast(builder.gep(start, [at]), I8.as_pointer())
-            call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(2), I32(1))
-
-    return types.none(array, types.int64), codegen

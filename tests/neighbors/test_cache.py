@@ -26,13 +26,13 @@ def rows(seed, n=60):
 @pytest.fixture
 def searched(monkeypatch):
     """The number of queries in each search that really ran."""
-    sizes, search = [], _base.search_exactly
+    sizes, search = [], _base.ExactSearch.search
 
     def counting(items, queries, *rest):
         sizes.append(queries.shape[0])
         return search(items, queries, *rest)
 
-    monkeypatch.setattr(_base, "search_exactly", counting)
+    monkeypatch.setattr(_base.ExactSearch, "search", counting)
     monkeypatch.setattr(_cache, "PROCESS_CACHE", _cache.MemoryCache(2**20))
     return sizes
 
@@ -184,7 +184,7 @@ import hubkit as hk
 from hubkit.neighbors.cache import _resume
 from hubkit.neighbors.backends import _base
 
-search, calls = _base.search_exactly, []
+search, calls = _base.ExactSearch.search, []
 def stall_in_third_block(*arguments):
     calls.append(1)
     if len(calls) == 3:
@@ -192,7 +192,8 @@ def stall_in_third_block(*arguments):
         time.sleep(600)
     return search(*arguments)
 
-_base.search_exactly, _resume.LONG_SEARCH, _resume.FIRST_BLOCK_ROWS = stall_in_third_block, 0, 4
+_base.ExactSearch.search = stall_in_third_block
+_resume.LONG_SEARCH, _resume.FIRST_BLOCK_ROWS = 0, 4
 hk.neighbor_graph(np.load(sys.argv[1]), 5, cache=sys.argv[2])
 """
 

@@ -43,7 +43,7 @@ def sent(dask_client, monkeypatch):
     sent, scatter = [], dask_client.scatter
 
     def recording(payloads, workers, **options):
-        sent.append((workers[0], len(payloads[0][0])))
+        sent.append((workers[0], len(payloads[0].tags)))
         return scatter(payloads, workers=workers, **options)
 
     monkeypatch.setattr(dask_client, "scatter", recording)
@@ -69,6 +69,19 @@ def test_frnn_sends_each_class_once_for_all_batches_of_queries(dask_client, sent
 
     assert sum(n_rows for _, n_rows in sent) == 900
     np.testing.assert_array_equal(spread, hk.FRNNClassifier().fit(X, y).predict_proba(X))
+
+
+def test_an_index_sends_its_items_once_for_all_searches(dask_client, sent):
+    offsets = np.random.default_rng(1).integers(0, 3, 900) / 3
+    options = {"metric": "manhattan", "offsets": offsets, "cache": False}
+    index, local = hk.Index(X, backend=hk.DaskExact(dask_client), **options), hk.Index(X, **options)
+
+    for queries, k in ((X[:3], 5), (X[3:90], 12), (None, 2)):
+        assert_same_graph(index.search(queries, k), local.search(queries, k))
+
+    assert sum(n_rows for _, n_rows in sent) == 900
+    groups = np.arange(900) % 7
+    assert_same_graph(index.search(groups=groups), local.search(groups=groups))
 
 
 def test_an_estimator_on_dask_clones_and_pickles(dask_client):

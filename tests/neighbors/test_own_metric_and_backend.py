@@ -1,7 +1,7 @@
 """A metric and a backend that are defined outside the package, each as one object."""
 
 import json
-from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -29,8 +29,8 @@ class FullSort(Backend):
     is_exact = True
     searches = []
 
-    def searcher(self, items, metric, item_tags, n_threads):
-        def search(queries, k, query_tags):
+    def prepare(self, items, metric, offsets, n_expected):
+        def search(queries, k, query_tags, item_tags, n_threads):
             self.searches.append(k)
             distances = metric.pairwise(queries, items)
             distances[query_tags[:, None] == item_tags] = np.inf
@@ -38,7 +38,7 @@ class FullSort(Backend):
             order = np.argsort(distances, axis=1, kind="stable")[:, :k]
             return order, np.take_along_axis(distances, order, axis=1)
 
-        return nullcontext(search)
+        return SimpleNamespace(search=search)
 
 
 class ExactlyNamed(FullSort):

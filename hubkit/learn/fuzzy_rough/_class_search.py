@@ -1,7 +1,6 @@
 """One neighbour index per class, over range-scaled features."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -44,18 +43,16 @@ class ClassSearch(Picklable):
         """
         widths = np.minimum(self._sizes, n_neighbors)
         ends = np.cumsum(widths)
-        with ExitStack() as stack:
-            indexes = [stack.enter_context(index.kept_open()) for index in self._indexes]
-            # Many small classes list every training row between them.
-            for queries in self._scaling.batches(X, int(ends[-1])):
-                distances, recalls = np.empty((queries.shape[0], ends[-1])), []
-                for index, width, end in zip(indexes, widths.tolist(), ends, strict=True):
-                    graph = index.graph(width, queries)
-                    assert graph.distances is not None
-                    distances[:, end - width : end] = graph.distances
-                    recalls.append(graph.recall if with_recall else None)
-                distances /= self._scaling.diameter
-                yield ClassDistances(distances, widths, pooled_recall(recalls, widths.tolist()))
+        # Many small classes list every training row between them.
+        for queries in self._scaling.batches(X, int(ends[-1])):
+            distances, recalls = np.empty((queries.shape[0], ends[-1])), []
+            for index, width, end in zip(self._indexes, widths.tolist(), ends, strict=True):
+                graph = index.graph(width, queries)
+                assert graph.distances is not None
+                distances[:, end - width : end] = graph.distances
+                recalls.append(graph.recall if with_recall else None)
+            distances /= self._scaling.diameter
+            yield ClassDistances(distances, widths, pooled_recall(recalls, widths.tolist()))
 
 
 def pooled_recall(recalls: Sequence[float | None], counts: Sequence[int]) -> float | None:

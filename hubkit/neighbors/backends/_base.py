@@ -1,17 +1,14 @@
 """What every backend knows about itself, and exact search in this process."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from hubkit._core import Floats, Integers, Picklable
+from hubkit._core import Floats, Picklable
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import Request, search_exactly
-from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.exact._search import ExactSearch, Request
+from hubkit.neighbors.metrics._base import ExactMethod, Metric
 from hubkit.neighbors.metrics._resolve import METRICS
-
-SearchFunction = Callable[[Rows, int, Integers], NeighborLists]
 
 
 class Found(NamedTuple):
@@ -31,30 +28,30 @@ class BuiltIndex(Protocol):
 class Backend(Picklable):
     """A way to search, with the facts that indexes, caches and reports ask of it.
 
-    A subclass needs `name`, `is_exact` and `searcher`. One that wraps a library's index extends
+    A subclass needs `name`, `is_exact` and `prepare`. One that wraps a library's index extends
     `ApproximateBackend`, whose gate measures and repairs the lists and estimates their recall.
     """
 
     name: ClassVar[str]
     is_exact: ClassVar[bool] = False
     is_reproducible: ClassVar[bool] = False  # its parameters fix its answers, on any thread count
-    is_distributed: ClassVar[bool] = False  # its searcher holds the items in other processes
+    is_distributed: ClassVar[bool] = False  # it holds the items in other processes
     metrics: ClassVar[tuple[str, ...] | None] = None  # their names; None is every metric
 
-    def searcher(
-        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
-    ) -> AbstractContextManager[SearchFunction]:
-        """Open a function from queries, k and the queries' tags to (indices, distances).
+    def prepare(
+        self, items: Rows, metric: Metric, offsets: Floats | None, n_expected: int
+    ) -> ExactMethod:
+        """An object that searches the items, which an index keeps for all of its searches.
 
-        Lists are ordered by (distance, row), and skip the items that have the query's tag. Where
-        fewer than k are left, a list ends in infinite distances.
+        It takes queries in any layout. Where fewer than k items are left, a list ends in infinite
+        distances. `offsets` are added to the distances, and `n_expected` queries are foreseen.
 
         :meta private:
         """
-        raise NotImplementedError(f"{type(self).__name__} must define searcher().")
+        raise NotImplementedError(f"{type(self).__name__} must define prepare().")
 
     def _gate(self, items: Rows, metric: Metric, n_threads: int) -> BuiltIndex | None:
-        """A library's index of the items, which is kept and takes the place of `searcher`."""
+        """A library's index of the items, which is kept and takes the place of `prepare`."""
         return None
 
     def _check_parameters(self) -> None:
@@ -84,15 +81,11 @@ class Exact(Backend):
     is_exact = True
     is_reproducible = True
 
-    def searcher(
-        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
-    ) -> AbstractContextManager[SearchFunction]:
-        """Internal: there is nothing to open or close.
+    def prepare(
+        self, items: Rows, metric: Metric, offsets: Floats | None, n_expected: int
+    ) -> ExactMethod:
+        """Internal: the methods of this process.
 
         :meta private:
         """
-        return nullcontext(
-            lambda queries, k, query_tags: search_exactly(
-                items, queries, k, metric, query_tags, item_tags, n_threads
-            )
-        )
+        return ExactSearch(items, metric, offsets, n_expected)

@@ -4,23 +4,22 @@ The items are cut into shards, and a worker keeps the shards that it is sent. Bl
 stream past every shard, and the caller merges the lists by (distance, row), in any order.
 """
 
-import contextlib
 import math
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import DaskClient, Integers, blocks
-from hubkit.neighbors._rows import Rows
-from hubkit.neighbors.backends._base import Exact, SearchFunction
+from hubkit._core import DaskClient, Floats, Integers, blocks
+from hubkit.neighbors._rows import Rows, read_only
+from hubkit.neighbors.backends._base import Exact
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import empty_lists, merge_lists, search_exactly
-from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.exact._lists import empty_lists, merge_lists
+from hubkit.neighbors.exact._search import ExactSearch
+from hubkit.neighbors.metrics._base import ExactMethod, Metric
 
 SHARD_BYTES = 2**28
 BLOCK_BYTES = 2**23  # queries travel inside their task, and Dask warns about larger ones
@@ -58,45 +57,77 @@ class DaskExact(Exact):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"client": None}
 
-    @contextlib.contextmanager
-    def searcher(
-        self, items: Rows, metric: Metric, item_tags: Integers, n_threads: int
-    ) -> Iterator[SearchFunction]:
+    def prepare(
+        self, items: Rows, metric: Metric, offsets: Floats | None, n_expected: int
+    ) -> ExactMethod:
         """Internal: send shards of the items to the workers as they need them.
 
         :meta private:
         """
         if self.client is None or metric.is_precomputed:  # there is nothing to compute
-            with super().searcher(items, metric, item_tags, n_threads) as search:
-                yield search
-            return
+            return super().prepare(items, metric, offsets, n_expected)
+        return _ShardedItems(self.client, items, metric, offsets, n_expected)
+
+
+class _Shard:
+    """What a worker holds. The rows are prepared there once, for every task that follows."""
+
+    def __init__(
+        self, rows: Rows, tags: Integers, metric: Metric, offsets: Floats | None, n_expected: int
+    ) -> None:
+        self.tags = read_only(tags, np.int64)
+        self.items = ExactSearch(_in_memory(rows), metric, offsets, n_expected)
+
+    def __reduce__(self) -> Any:
+        items = self.items
+        return _Shard, (items.items, self.tags, items.metric, items.offsets, items.n_expected)
+
+    def __sizeof__(self) -> int:  # for the worker's account of its memory
+        return len(self.tags) * _row_bytes(self.items.items)
+
+
+class _ShardedItems:
+    """Dask cannot recompute scattered data, so this keeps track of who holds what.
+
+    The workers let go of the shards when this object is freed.
+    """
+
+    def __init__(
+        self, client: Any, items: Rows, metric: Metric, offsets: Floats | None, n_expected: int
+    ) -> None:
+        self.client, self.items, self.metric = client, items, metric
+        self.offsets, self.n_expected = offsets, n_expected
+        self.tags: Integers = np.empty(0, np.int64)
+        self.shards: list[slice] = []
+        self.held: dict[str, dict[int, Any]] = {}
+        self.running: dict[Any, tuple[str, int, slice]] = {}
+        self.any_ended = threading.Event()
+        self.lock = threading.Lock()  # one search keeps the whole cluster busy
+
+    def search(
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
+    ) -> NeighborLists:
         if self.client.status in ("closing", "closed"):
             raise ValueError(
                 "The client of this DaskExact is closed; keep it open for every search, "
                 "predict included, or use backend='exact'."
             )
-        cluster = _ShardedItems(self.client, items, metric, item_tags)
-        try:
-            yield cluster.search
-        finally:
-            cluster.held.clear()
-            cluster.running.clear()
+        with self.lock:
+            if not np.array_equal(item_tags, self.tags):  # they travel with the shards
+                self._cut_shards(item_tags)
+            try:
+                return self._search(queries, k, query_tags)
+            finally:
+                self.running.clear()
 
-
-class _ShardedItems:
-    """Dask cannot recompute scattered data, so this keeps track of who holds what."""
-
-    def __init__(self, client: Any, items: Rows, metric: Metric, tags: Integers) -> None:
-        self.client, self.items, self.metric, self.tags = client, items, metric, tags
-        self.held: dict[str, dict[int, Any]] = {}
-        self.running: dict[Any, tuple[str, int, slice]] = {}
-        self.any_ended = threading.Event()
+    def _cut_shards(self, item_tags: Integers) -> None:
         # Each shard returns k entries a query, so many workers share a few large shards.
-        n_rows = items.shape[0]
-        by_size = math.ceil(n_rows * _row_bytes(items) / SHARD_BYTES)
+        n_rows = self.items.shape[0]
+        by_size = math.ceil(n_rows * _row_bytes(self.items) / SHARD_BYTES)
         self.shards = blocks(n_rows, math.ceil(n_rows / max(by_size, min(len(self._live()), 4))))
+        self.tags, self.held = item_tags, {}
 
-    def search(self, queries: Rows, k: int, query_tags: Integers) -> NeighborLists:
+    def _search(self, queries: Rows, k: int, query_tags: Integers) -> NeighborLists:
         n_queries = queries.shape[0]
         fair_share = math.ceil(n_queries * len(self.shards) / (4 * sum(self._live().values())))
         most = min(BLOCK_ROWS, BLOCK_ENTRIES // k, BLOCK_BYTES // (_row_bytes(queries) + 8))
@@ -126,11 +157,14 @@ class _ShardedItems:
         while not (threads := self.client.nthreads()):
             self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
         self.held = {worker: self.held.get(worker, {}) for worker in threads}
+        for shards in self.held.values():  # a restart between two searches cancels them
+            for shard in [shard for shard in shards if shards[shard].cancelled()]:
+                del shards[shard]
         return threads
 
     def _submit(self, waiting: list[deque[slice]], queries: Rows, k: int, tags: Integers) -> None:
         """Give each thread a task to run and one to follow it."""
-        threads = self._live()
+        threads, any_ended = self._live(), self.any_ended
         busy = Counter(worker for worker, _, _ in self.running.values())
         for turn in range(2 * max(threads.values())):
             for worker in (name for name in threads if busy[name] <= turn < 2 * threads[name]):
@@ -140,7 +174,7 @@ class _ShardedItems:
                 block = waiting[shard].popleft()
                 task = self.held[worker][shard], _in_memory(queries[block]), tags[block], k
                 future = self.client.submit(_search_shard, *task, workers=[worker], pure=False)
-                future.add_done_callback(lambda _: self.any_ended.set())
+                future.add_done_callback(lambda _: any_ended.set())
                 self.running[future] = worker, shard, block
 
     def _shard_for(self, worker: str, waiting: list[deque[slice]]) -> int | None:
@@ -160,7 +194,8 @@ class _ShardedItems:
             return None
         shard = max(wanted, key=lambda shard: len(waiting[shard]) / (holders[shard] + 1e-9))
         rows = self.shards[shard]
-        payload = _in_memory(self.items[rows]), self.tags[rows], self.metric
+        offsets = None if self.offsets is None else self.offsets[rows]
+        payload = _Shard(self.items[rows], self.tags[rows], self.metric, offsets, self.n_expected)
         try:
             [own[shard]] = self.client.scatter([payload], workers=[worker], hash=False, timeout=5)
         except (OSError, KeyError):
@@ -193,11 +228,8 @@ def _fetch(future: Any) -> NeighborLists | None:
     return np.array(indices), np.array(distances)
 
 
-def _search_shard(
-    shard: tuple[Rows, Integers, Metric], queries: Rows, tags: Integers, k: int
-) -> NeighborLists:
-    items, item_tags, metric = shard
-    return search_exactly(_in_memory(items), queries, k, metric, tags, item_tags, n_threads=1)
+def _search_shard(shard: _Shard, queries: Rows, tags: Integers, k: int) -> NeighborLists:
+    return shard.items.search(queries, k, tags, shard.tags, n_threads=1)
 
 
 def _in_memory(rows: Rows) -> Rows:

@@ -22,7 +22,8 @@ from hubkit.neighbors.backends._recall import RecallSample
 from hubkit.neighbors.backends._single_precision import SinglePrecision, first_copies
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._dense_job import NO_ITEM
-from hubkit.neighbors.exact._search import Request, empty_lists, items_left, search_exactly
+from hubkit.neighbors.exact._lists import empty_lists, items_left
+from hubkit.neighbors.exact._search import Request, search_exactly
 from hubkit.neighbors.metrics._base import Metric
 
 MOST_EFFORT = 5

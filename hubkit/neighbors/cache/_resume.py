@@ -9,7 +9,7 @@ from hubkit._core import content_hash
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.cache._memory import Cache
 from hubkit.neighbors.exact._brute import NeighborLists
-from hubkit.neighbors.exact._search import empty_lists
+from hubkit.neighbors.exact._lists import empty_lists
 from hubkit.neighbors.metrics._base import Metric
 
 FIRST_BLOCK_ROWS = 1024
@@ -41,7 +41,7 @@ def search_resumably(
             seconds = max(time.perf_counter() - began, 1e-6)
             stored = dict(zip(("indices", "distances"), found, strict=True))
             cache.put(block_keys[-1], stored)
-            # Each block prepares the items again; the quickest block bounds that cost.
+            # A block may have a fixed cost, as in shards; the quickest block bounds it.
             quickest = min(quickest, seconds)
             growth = min(8.0, max(1.0, 10 * quickest) / seconds)
             size = max(FIRST_BLOCK_ROWS, int(size * growth))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import Integers, blocks, kernel, run_tasks
+from hubkit._core import Floats, Integers, blocks, kernel, run_tasks
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only, values_per_row
 from hubkit.neighbors.metrics._base import Metric
 
@@ -15,9 +15,8 @@ LONG_LIST = 256
 class BruteForce:
     """Measures a block of queries against all items, and keeps the nearest."""
 
-    def __init__(self, items: Rows, metric: Metric) -> None:
-        self.items = items
-        self.metric = metric
+    def __init__(self, items: Rows, metric: Metric, offsets: Floats | None = None) -> None:
+        self.items, self.metric, self.offsets = items, metric, offsets
 
     def search(
         self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
@@ -27,6 +26,8 @@ class BruteForce:
 
         def search_block(block: slice) -> None:
             measured = read_only(self.metric.all_distances(queries[block], self.items), np.float64)
+            if self.offsets is not None:
+                measured = read_only(measured + self.offsets)
             keep = keep_nearest if k <= LONG_LIST else _sort_nearest
             keep(measured, query_tags[block], item_tags, indices[block], distances[block])
 

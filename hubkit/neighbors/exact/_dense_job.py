@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, intrinsic
+from hubkit.neighbors._rows import read_only
 from hubkit.neighbors._vectors import (
     I64,
     LANES,
@@ -39,7 +40,7 @@ SMALL_TASK = 32  # queries; fewer are not worth waking a thread for
 class DenseJob:
     """The arguments of `ExactMethod.search`, and the lists found so far."""
 
-    queries: NDArray[np.float64]
+    queries: NDArray[Any]  # of a stored type
     k: int
     query_tags: NDArray[np.int64]
     item_tags: NDArray[np.int64]
@@ -65,6 +66,10 @@ class DenseJob:
         n_tasks = -(-n_queries // (max(size, unit) * self.n_threads)) * self.n_threads
         size = max(-(-n_queries // n_tasks), min(size, SMALL_TASK), 1)
         return blocks(n_queries, round_up(size, unit))
+
+    def rows(self, asked: NDArray[np.int64]) -> NDArray[np.float64]:
+        """A task's queries, as float64."""
+        return read_only(self.queries.take(asked, axis=0), np.float64)
 
     def record(
         self, asked: NDArray[np.int64], rows: NDArray[np.int64], distances: NDArray[np.float64]

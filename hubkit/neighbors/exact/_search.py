@@ -1,21 +1,25 @@
-"""Exact search over rows of any type and size, in bounded memory.
+"""Exact search over rows of any type and size, prepared once and in bounded memory.
 
-The methods take float64. Input that would need a large converted copy, or that lies on disk, is cut
-into shards. Lists are ordered by (distance, row), so merging the shards' lists changes nothing.
+A method is built when the queries so far would have paid for it, and is then kept. The screens read
+rows where they lie. Rows that would need a large copy, or that lie on disk, are searched in shards,
+unless they are searched again and fit in memory.
 """
 
+import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import Integers, blocks, kernel
+from hubkit._core import Floats, Integers, blocks, fits_in_memory
 from hubkit.neighbors._rows import Rows, kernel_rows, needs_no_copy, read_only, row_blocks
-from hubkit.neighbors.exact._brute import BruteForce, NeighborLists
-from hubkit.neighbors.exact._dense_job import NO_ITEM
-from hubkit.neighbors.exact._dense_search import DenseSearch
+from hubkit.neighbors._stored import is_stored, stored_type
+from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists
+from hubkit.neighbors.exact._dense_search import DenseSearch, queries_to_plan_for
+from hubkit.neighbors.exact._lists import empty_lists, items_left, merge_lists
+from hubkit.neighbors.exact._offsets import OffsetSearch
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
 from hubkit.neighbors.exact.products._search import ProductSearch
 from hubkit.neighbors.metrics._base import ExactMethod, Metric, Screens
@@ -32,6 +36,155 @@ class Request(NamedTuple):
     item_tags: Integers
 
 
+class Layout(NamedTuple):
+    """How a method takes its rows."""
+
+    convert: Callable[[Rows], Rows]
+    is_in_place: Callable[[Rows], bool]  # so that converting neither copies nor reads a file
+
+
+def _is_in_memory(rows: Rows) -> bool:
+    return not sparse.issparse(rows) and not isinstance(rows, np.memmap)
+
+
+def _as_stored(rows: Rows) -> Rows:
+    if sparse.issparse(rows):
+        return kernel_rows(rows, as_sparse=False)
+    return read_only(rows, stored_type(rows))
+
+
+AS_GIVEN = Layout(lambda rows: rows, lambda rows: True)
+SPARSE = Layout(partial(kernel_rows, as_sparse=True), sparse.issparse)
+STORED = Layout(_as_stored, lambda rows: _is_in_memory(rows) and is_stored(rows))
+FLOAT64 = Layout(
+    partial(kernel_rows, as_sparse=False), lambda rows: _is_in_memory(rows) and needs_no_copy(rows)
+)
+
+
+class ExactSearch:
+    """Items that serve any number of searches, from any number of threads.
+
+    With `offsets`, lists hold each distance plus its item's offset. `n_expected` queries count as
+    asked already, so that methods are built for them from the start.
+    """
+
+    def __init__(
+        self, items: Rows, metric: Metric, offsets: Floats | None = None, n_expected: int = 0
+    ) -> None:
+        self.items, self.metric, self.offsets = items, metric, offsets
+        self.n_expected = self._n_asked = n_expected
+        self._lock = threading.RLock()
+        self._kept: dict[Any, Any] = {}
+
+    def search(
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
+    ) -> NeighborLists:
+        """Each query's `k` nearest items with another tag. Rows are checked, in any layout.
+
+        `NO_ITEM` at infinity fills a short list.
+        """
+        query_tags, item_tags = read_only(query_tags, np.int64), read_only(item_tags, np.int64)
+        n_queries = len(query_tags)
+        with self._lock:
+            self._n_asked += n_queries
+            method, layout = self._choose(queries, k)
+        if method is None:
+            return self._search_shards(queries, k, query_tags, item_tags, n_threads)
+        search = partial(_search, self.metric, method, layout, k, item_tags, n_threads)
+        if queries is self.items:
+            return search(self._rows(layout), query_tags)
+        if _is_whole(queries, layout):
+            return search(layout.convert(queries), query_tags)
+        indices, distances = empty_lists(n_queries, k)
+        for block in _query_blocks(queries, k):
+            rows = layout.convert(queries[block])
+            indices[block], distances[block] = search(rows, query_tags[block])
+        return indices, distances
+
+    def _choose(self, queries: Rows, k: int) -> tuple[ExactMethod | None, Layout]:
+        """The method that should answer soonest, or None for shards. All give the same bits."""
+        items, screens = self.items, self.metric.screens
+        n_items, n_queries = items.shape[0], queries_to_plan_for(queries.shape[0], self._n_asked)
+        if self.metric.is_precomputed:
+            return BruteForce(items, self.metric, self.offsets), AS_GIVEN
+        if sparse.issparse(items):
+            inverts = n_queries >= 4 and n_queries * (items.nnz + n_items) >= 2**18
+            if Screens.INVERTED in screens and inverts:
+                return self._with_offsets(InvertedSearch, SPARSE, self.metric)
+            return self._unscreened(SPARSE, n_queries), SPARSE
+        # Encoding the items costs about as much as measuring them all for a few queries.
+        is_large = n_queries >= 8 and n_queries * n_items * (items.shape[1] + 32) >= 2**22
+        multiplies = is_large and Screens.PRODUCTS in screens
+        # Keeping very long lists in order costs more than sorting all distances.
+        tiles = Screens.TILES in screens and not (k > LONG_LIST and k * k > 32 * n_items)
+        layout = STORED if multiplies or tiles else FLOAT64
+        if multiplies and not hasattr(ProductSearch, "takes_offsets"):
+            layout = FLOAT64
+        if not self._holds(layout, queries.shape[0]):
+            return None, layout
+        if multiplies:
+            rows = self._rows(layout)
+            if self.offsets is not None and not getattr(ProductSearch, "takes_offsets", False):
+                return self._with_offsets(ProductSearch, layout, self.metric)
+            offsets = () if self.offsets is None else (self.offsets,)
+            products = self._keep(ProductSearch, lambda: ProductSearch(rows, self.metric, *offsets))
+            if self.offsets is not None or not tiles:
+                return products, layout
+            return self._with_offsets(DenseSearch, layout, self.metric, products, self.n_expected)
+        if tiles and (is_large or self.offsets is None):
+            return self._with_offsets(DenseSearch, layout, self.metric, None, self.n_expected)
+        if not self._holds(FLOAT64, queries.shape[0]):
+            return None, FLOAT64
+        return self._unscreened(FLOAT64, n_queries), FLOAT64
+
+    def _with_offsets(
+        self, method: Callable[..., ExactMethod], layout: Layout, *arguments: Any
+    ) -> tuple[ExactMethod, Layout]:
+        """A kept method that knows only distances; or, with offsets, layers that each have one."""
+        if self.offsets is None:
+            key = method, *map(type, arguments)
+            return self._keep(key, lambda: method(self._rows(layout), *arguments)), layout
+        layer = partial(ExactSearch, metric=self.metric, n_expected=self.n_expected)
+        build = partial(OffsetSearch, self.items, self.offsets, layer)
+        return self._keep(OffsetSearch, build), AS_GIVEN
+
+    def _unscreened(self, layout: Layout, n_queries: int) -> ExactMethod:
+        rows, own = self._rows(layout), None
+        if self.offsets is None:
+            own = self._keep("own", lambda: self.metric.exact_method(rows, n_queries))
+        return own or BruteForce(rows, self.metric, self.offsets)
+
+    def _holds(self, layout: Layout, n_queries: int) -> bool:
+        """Whether to take all the items at once. A large float64 copy is never made."""
+        if layout in self._kept or _is_whole(self.items, layout):
+            return True
+        is_reused = self._n_asked > n_queries
+        may_copy = layout is STORED or needs_no_copy(self.items)
+        return is_reused and may_copy and fits_in_memory(4 * self.items.nbytes)
+
+    def _rows(self, layout: Layout) -> Rows:
+        return self._keep(layout, lambda: layout.convert(self.items))
+
+    def _keep(self, key: object, build: Callable[[], Any]) -> Any:
+        with self._lock:
+            if self._kept.get(key) is None:
+                self._kept[key] = build()
+            return self._kept[key]
+
+    def _search_shards(
+        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
+    ) -> NeighborLists:
+        indices, distances = empty_lists(len(query_tags), k)
+        for shard in row_blocks(self.items, SHARD_VALUES):
+            offsets = None if self.offsets is None else self.offsets[shard]
+            rows = FLOAT64.convert(self.items[shard])
+            part, tags = ExactSearch(rows, self.metric, offsets), item_tags[shard]
+            for block in _query_blocks(queries, k):
+                found = part.search(queries[block], k, query_tags[block], tags, n_threads)
+                merge_lists(indices[block], distances[block], *found, shard.start)
+        return indices, distances
+
+
 def search_exactly(
     items: Rows,
     queries: Rows,
@@ -41,93 +194,28 @@ def search_exactly(
     item_tags: Integers,
     n_threads: int,
 ) -> NeighborLists:
-    """Each query's `k` nearest items with another tag; `NO_ITEM` at infinity fills a short list."""
-    query_tags, item_tags = read_only(query_tags, np.int64), read_only(item_tags, np.int64)
-    search = partial(_search, metric, k, n_threads)
-    if metric.is_precomputed:
-        return search(BruteForce(items, metric), queries, query_tags, item_tags)
-    as_sparse = sparse.issparse(items)
-    shards = _shards(items, as_sparse)
-    query_blocks = _shards(queries, as_sparse)
-    if len(shards) > 1 or len(query_blocks) > 1:  # each block's lists are held beside the result
-        size = min(query_blocks[0].stop, SHARD_VALUES // (2 * k))
-        query_blocks = blocks(queries.shape[0], size)
-    else:
-        rows = kernel_rows(items, as_sparse=as_sparse)
-        query_rows = rows if queries is items else kernel_rows(queries, as_sparse=as_sparse)
-        method = choose_method(rows, metric, queries.shape[0])
-        return search(method, query_rows, query_tags, item_tags)
-
-    indices, distances = empty_lists(queries.shape[0], k)
-    for shard in shards:
-        rows = kernel_rows(items if len(shards) == 1 else items[shard], as_sparse=as_sparse)
-        method = choose_method(rows, metric, queries.shape[0])
-        for block in query_blocks:
-            query_rows = kernel_rows(queries[block], as_sparse=as_sparse)
-            found = search(method, query_rows, query_tags[block], item_tags[shard])
-            merge_lists(indices[block], distances[block], *found, shard.start)
-    return indices, distances
+    """One search, which keeps nothing."""
+    return ExactSearch(items, metric).search(queries, k, query_tags, item_tags, n_threads)
 
 
-def choose_method(items: Rows, metric: Metric, n_queries: int) -> ExactMethod:
-    """Build the method that should answer about `n_queries` queries soonest.
-
-    All give the same bits, so only speed decides.
-    """
-    if (own := metric.exact_method(items, n_queries)) is not None:
-        return own
-    if sparse.issparse(items):
-        inverts = n_queries >= 4 and n_queries * (items.nnz + items.shape[0]) >= 2**18
-        if Screens.INVERTED in metric.screens and inverts:
-            return InvertedSearch(items, metric)
-        return BruteForce(items, metric)
-    # Encoding the items costs about as much as measuring them all for a few queries.
-    is_large = n_queries >= 8 and n_queries * len(items) * (items.shape[1] + 32) >= 2**22
-    multiplies = is_large and Screens.PRODUCTS in metric.screens
-    if Screens.TILES in metric.screens:
-        return DenseSearch(items, metric, multiplies)
-    return (ProductSearch if multiplies else BruteForce)(items, metric)
+def _is_whole(rows: Rows, layout: Layout) -> bool:
+    return layout.is_in_place(rows) or rows.shape[0] <= max(1, SHARD_VALUES // rows.shape[1])
 
 
-def empty_lists(n_rows: int, k: int) -> NeighborLists:
-    """Lists that any real neighbour displaces."""
-    return np.full((n_rows, k), NO_ITEM), np.full((n_rows, k), np.inf)
-
-
-def drop_last_column(lists: NDArray[Any]) -> NDArray[Any]:
-    """Close the rows up in place, so that a large result is never held twice."""
-    n_rows, width = lists.shape
-    lists = np.require(lists, requirements=["C", "W"])
-    narrow = lists.reshape(-1)[: n_rows * (width - 1)].reshape(n_rows, width - 1)
-    for block in row_blocks(lists, 2**15):
-        narrow[block] = lists[block, :-1]
-    return narrow
-
-
-def items_left(query_tags: Integers, item_tags: Integers) -> NDArray[np.int64]:
-    """How many items each query may list. Tags are small codes, or -1 for a query with none."""
-    if query_tags.max() < 0:
-        return np.full(len(query_tags), len(item_tags))
-    sizes = np.bincount(item_tags, minlength=int(query_tags.max()) + 1)
-    return len(item_tags) - np.where(query_tags < 0, 0, sizes[query_tags])
-
-
-def _shards(rows: Rows, as_sparse: bool) -> list[slice]:
-    if sparse.issparse(rows):
-        in_place = as_sparse
-    else:
-        in_place = needs_no_copy(rows) and not as_sparse and not isinstance(rows, np.memmap)
-    return [slice(0, rows.shape[0])] if in_place else row_blocks(rows, SHARD_VALUES)
+def _query_blocks(queries: Rows, k: int) -> list[slice]:
+    """Each block's rows and lists are held beside the result."""
+    return blocks(queries.shape[0], SHARD_VALUES // max(queries.shape[1], 2 * k))
 
 
 def _search(
     metric: Metric,
-    k: int,
-    n_threads: int,
     method: ExactMethod,
+    layout: Layout,
+    k: int,
+    item_tags: Integers,
+    n_threads: int,
     queries: Rows,
     query_tags: Integers,
-    item_tags: Integers,
 ) -> NeighborLists:
     """A method needs k items for every query, so those with fewer are searched separately."""
 
@@ -142,38 +230,7 @@ def _search(
     indices, distances = empty_lists(len(lengths), k)
     for length in np.unique(lengths[lengths > 0]).tolist():
         at = np.flatnonzero(lengths == length)
-        rows = kernel_rows(queries[at], as_sparse=sparse.issparse(queries))
         indices[at, :length], distances[at, :length] = search(
-            rows, length, read_only(query_tags[at])
+            layout.convert(queries[at]), length, read_only(query_tags[at])
         )
     return indices, distances
-
-
-@kernel
-def merge_lists(
-    indices: NDArray[np.int64],
-    distances: NDArray[np.float64],
-    new_indices: NDArray[np.int64],
-    new_distances: NDArray[np.float64],
-    first_row: int,
-) -> None:
-    """Merge in place, by (distance, row), the lists of a shard that starts at `first_row`."""
-    k = indices.shape[1]
-    for query in range(len(indices)):
-        # From the back: each new entry moves past the old ones that it beats.
-        kept = k
-        for taken in range(k - 1, -1, -1):
-            value = new_distances[query, taken]
-            if new_indices[query, taken] == NO_ITEM:
-                continue
-            row = new_indices[query, taken] + first_row
-            while kept > 0 and (value, row) < (
-                distances[query, kept - 1],
-                indices[query, kept - 1],
-            ):
-                kept -= 1
-                if kept + taken + 1 < k:
-                    indices[query, kept + taken + 1] = indices[query, kept]
-                    distances[query, kept + taken + 1] = distances[query, kept]
-            if kept + taken < k:
-                indices[query, kept + taken], distances[query, kept + taken] = row, value

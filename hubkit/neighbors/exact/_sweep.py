@@ -1,9 +1,12 @@
 """Search that measures every pair, eight queries at a time. No data can slow it much."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import run_tasks
+from hubkit.neighbors._stored import FLOAT64, StoredRows, stored, widen
 from hubkit.neighbors._vectors import (
     LANES,
     get_lane,
@@ -23,24 +26,23 @@ QUERY_VALUES = 2**15  # in a block of queries, which stay in the second-level ca
 TASK_VALUES = 2**29  # compared in one task
 
 
-def sweep(
-    items: NDArray[np.float64], metric: Metric, job: DenseJob, pending: NDArray[np.int64]
-) -> None:
+def sweep(items: NDArray[Any], metric: Metric, job: DenseJob, pending: NDArray[np.int64]) -> None:
     """Fill in the lists of the pending queries."""
     if len(pending) == 0:
         return
     # In row order, items sorted along a trend would each enter the list in turn.
     starts = RUN * (np.arange(0, len(items), RUN) * (GOLDEN_RATIO / RUN) % 1).argsort()
-    kind, p = tile_metric(metric)
+    item_side = stored(items), job.item_tags, starts
 
     def solve_block(block: slice) -> None:
         asked = pending[block]
-        lanes = padded(asked, LANES)
-        tiles, lists = make_tiles(job.queries, lanes), open_lists(len(lanes), job.k)
+        queries, lanes = job.rows(asked), padded(np.arange(len(asked)), LANES)
+        tiles, lists = make_tiles(queries, lanes, np.float64), open_lists(len(lanes), job.k)
         ends = open_lists(len(tiles), LANES)
         ends[1].flat[len(asked) :] = -np.inf  # nothing enters a spare lane's list
-        query_side = job.queries, lanes, tiles, job.query_tags
-        _sweep(kind, p, items, job.item_tags, starts, *query_side, job.k, *lists, *ends)
+        query_side = queries, tiles, job.query_tags[asked]
+        widened = np.empty((RUN, items.shape[1]))
+        _sweep(*tile_metric(metric), *item_side, widened, *query_side, job.k, *lists, *ends)
         job.record(asked, *lists)
 
     size = min(
@@ -53,11 +55,11 @@ def sweep(
 def _sweep(
     kind: int,
     p: float | None,
-    items: NDArray[np.float64],
+    items: StoredRows,
     item_tags: NDArray[np.int64],
     starts: NDArray[np.int64],
+    widened: NDArray[np.float64],
     queries: NDArray[np.float64],
-    asked: NDArray[np.int64],
     tiles: NDArray[np.float64],
     query_tags: NDArray[np.int64],
     k: int,
@@ -68,18 +70,24 @@ def _sweep(
 ) -> None:
     """An item is passed over only if it does not precede the k-th entry of the query's list."""
     for start in starts:
+        stop = min(start + RUN, len(item_tags))
+        values, first = items.doubles, 0
+        if items.kind != FLOAT64:
+            values, first = widened, start
+            for item in range(start, stop):
+                widen(items, item, widened, item - start)
         for tile in range(len(tiles)):
-            for item in range(start, min(start + RUN, len(items))):
-                found = tile_distances(kind, p, items, item, tiles, tile)
+            for item in range(start, stop):
+                found = tile_distances(kind, p, values, item - first, tiles, tile)
                 bits = precedes(found, item, get_lanes(lasts, tile), get_lanes(last_rows, tile))
                 while bits:
                     lane = lowest_bit(bits)
                     bits &= bits - 1
                     at = tile * LANES + lane
-                    if item_tags[item] == query_tags[asked[at]]:
+                    if item_tags[item] == query_tags[at]:
                         continue
                     distance = get_lane(found, lane)
                     if p is not None:
-                        distance = minkowski(queries, asked[at], items, item, p)
+                        distance = minkowski(queries, at, values, item - first, p)
                     offer(rows, distances, at, item, distance)
                     last_rows[tile, lane], lasts[tile, lane] = rows[at, k - 1], distances[at, k - 1]

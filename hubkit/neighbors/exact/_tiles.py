@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hubkit._core import blocks, intrinsic
 from hubkit.neighbors._vectors import (
@@ -58,10 +58,10 @@ def cost_of_a_term(metric: Metric) -> int:
     return 16 if metric.kind == MINKOWSKI else 1
 
 
-def make_tiles(rows: NDArray[np.float64], order: NDArray[np.int64]) -> NDArray[np.float64]:
+def make_tiles(rows: NDArray[Any], order: NDArray[np.int64], dtype: DTypeLike) -> NDArray[Any]:
     """`rows[order]` as tiles of shape (width, 8). The length of `order` is a multiple of 8."""
     by_tile = order.reshape(-1, LANES)
-    tiles = aligned_empty((len(by_tile), rows.shape[1], LANES), np.float64)
+    tiles = aligned_empty((len(by_tile), rows.shape[1], LANES), dtype)
     for block in blocks(len(tiles), 2**20 // tiles[0].nbytes):
         tiles[block] = rows.take(by_tile[block], axis=0).swapaxes(1, 2)
     return tiles
@@ -151,9 +151,11 @@ def tile_distances(
 ) -> Any:
     """Distances from `rows[row]` to `tiles[tile]`.
 
-    Tiles of shape (width, 8) hold rows, and tiles of shape (width, 2, 8) the ends of boxes.
+    Tiles of shape (width, 8) hold rows, in float32 or float64, and tiles of shape (width, 2, 8)
+    the ends of boxes.
     """
     has_boxes, has_power = tiles.ndim == 4, p != types.none
+    tiles_are_float32 = tiles.dtype == types.float32
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind, p, rows, row, tiles, tile = unpack(context, builder, signature, args)
@@ -162,6 +164,8 @@ def tile_distances(
         def pair(feature: Any) -> tuple[Any, Any]:
             value = splat(builder, builder.load(builder.gep(values, [feature])))
             at = builder.gep(start, [builder.mul(feature, I64(LANES * (1 + has_boxes)))])
+            if tiles_are_float32:
+                return value, builder.fpext(load(builder, at), DOUBLES)
             if not has_boxes:
                 return value, load(builder, at)
             low, high = load(builder, at), load(builder, at, offset=LANES)

@@ -89,7 +89,8 @@ def _first_copies(index: ExactIndex) -> Integers:
     """For each item, the first that is as far as it from any query."""
     if index.metric.is_precomputed:  # its rows are no features
         return np.arange(index.n_items)
-    return first_copies(index.items)
+    firsts = first_copies(index.items)
+    return firsts if index.offsets is None else first_copies(np.c_[firsts, index.offsets])
 
 
 def _nearest(

@@ -8,16 +8,17 @@ every item by the same overshoot. So, whatever `low` and `scale` are,
     (distance - overshoot) * scale >= SAD - e_query - e_item.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import kernel, run_tasks
-from hubkit.neighbors._rows import row_blocks
+from hubkit.neighbors._rows import read_only, row_blocks
 from hubkit.neighbors._vectors import outer_kernel, round_up
 
 N_SAMPLES, LARGEST_SAMPLE = 5, 256
+WIDENED_VALUES = 2**17  # converted to float64 at once, which stay in the cache
 
 
 class Grid(NamedTuple):
@@ -38,18 +39,18 @@ class Codes(NamedTuple):
     is_lossless: bool  # every value is `low` plus its code, in whole numbers
 
 
-def fit_grid(items: NDArray[np.float64], shuffled: NDArray[np.int64]) -> Grid:
+def fit_grid(items: NDArray[Any], shuffled: NDArray[np.int64]) -> Grid:
     """Cover the items' whole range, unless outliers would leave few levels for the rest."""
-    minimum, maximum = _extremes(items, np.arange(len(items)))
+    minimum, maximum = _extremes(items)
     size = min(len(items) // 64 + 1, LARGEST_SAMPLE)
     samples = np.resize(shuffled[: N_SAMPLES * size], (N_SAMPLES, size))
     # The median of several samples' extremes is a quantile that costs no sorting.
-    extremes = np.array([_extremes(items, sample) for sample in samples])
+    extremes = np.array([_extremes(items[sample]) for sample in samples])
     usual_low, usual_high = _median_of_five(*extremes)
     usual_span, span = (usual_high - usual_low).max(), (maximum - minimum).max()
     if 0 < 3 * usual_span < span:
         span = 1.5 * usual_span
-    sampled = items[samples[:, :8]]
+    sampled = items[samples[:, :8]].astype(np.float64)
     is_whole = span <= 255 and all((part == np.rint(part)).all() for part in (sampled, maximum))
     if is_whole:
         span = 255.0  # a step of 1 rounds whole numbers without error
@@ -59,21 +60,22 @@ def fit_grid(items: NDArray[np.float64], shuffled: NDArray[np.int64]) -> Grid:
     return Grid(minimum, maximum, low, float(255 / span))
 
 
-def encode(rows: NDArray[np.float64], grid: Grid, n_threads: int) -> Codes:
+def encode(rows: NDArray[Any], grid: Grid, n_threads: int) -> Codes:
     """Round rows to the grid."""
     octets = np.zeros((len(rows), round_up(rows.shape[1], 8)), np.uint8)
     errors, overshoots = np.empty(len(rows)), np.empty(len(rows))
-    run_tasks(
-        lambda block: _round(rows[block], *grid, octets[block], errors[block], overshoots[block]),
-        row_blocks(rows),
-        n_threads,
-    )
+
+    def encode_block(block: slice) -> None:
+        values = read_only(rows[block], np.float64)
+        _round(values, *grid, octets[block], errors[block], overshoots[block])
+
+    run_tasks(encode_block, row_blocks(rows, WIDENED_VALUES), n_threads)
     may_be_lossless = grid.scale == 1 and not errors.any() and not overshoots.any()
     is_lossless = may_be_lossless and _is_lossless(rows, grid, octets)
     return Codes(octets.view(np.uint64), errors, overshoots, is_lossless)
 
 
-def _is_lossless(rows: NDArray[np.float64], grid: Grid, octets: NDArray[np.uint8]) -> bool:
+def _is_lossless(rows: NDArray[Any], grid: Grid, octets: NDArray[np.uint8]) -> bool:
     """Whole numbers add without rounding, so a SAD of two such rows is their very distance."""
     if (grid.low != np.rint(grid.low)).any() or np.abs(grid.low).max() > 2**52:
         return False
@@ -88,23 +90,21 @@ def _median_of_five(*values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.clip(e, np.minimum(lower, upper), np.maximum(lower, upper))
 
 
-def _extremes(items: NDArray[np.float64], rows: NDArray[np.int64]) -> NDArray[np.float64]:
-    extremes = items[[rows[0], rows[0]]]
-    _widen(items, rows, *extremes)
+def _extremes(rows: NDArray[Any]) -> NDArray[np.float64]:
+    extremes = rows[[0, 0]].astype(np.float64)
+    for block in row_blocks(rows, WIDENED_VALUES):
+        _enclose(read_only(rows[block], np.float64), *extremes)
     return extremes
 
 
 @outer_kernel
-def _widen(
-    items: NDArray[np.float64],
-    rows: NDArray[np.int64],
-    minimum: NDArray[np.float64],
-    maximum: NDArray[np.float64],
+def _enclose(
+    rows: NDArray[np.float64], minimum: NDArray[np.float64], maximum: NDArray[np.float64]
 ) -> None:
-    for row in rows:
-        for feature in range(items.shape[1]):
-            minimum[feature] = min(minimum[feature], items[row, feature])
-            maximum[feature] = max(maximum[feature], items[row, feature])
+    for row in range(len(rows)):
+        for feature in range(rows.shape[1]):
+            minimum[feature] = min(minimum[feature], rows[row, feature])
+            maximum[feature] = max(maximum[feature], rows[row, feature])
 
 
 # Reassociation lets the two sums be vectorised. It may also regroup their terms, so those are

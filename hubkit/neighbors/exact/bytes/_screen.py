@@ -2,24 +2,20 @@
 
 Each query scans the items in a shuffled order, and keeps as nominees those whose SAD is below a
 limit that falls as the scan goes on. The limit is only a guess. The nominees are then measured,
-and the bound in `_byte_codes` either proves that no other item could enter the list, or the query
+and the bound in `_codes` either proves that no other item could enter the list, or the query
 is left unsolved. So a bad guess costs time, and never changes a result.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
-from hubkit.neighbors._vectors import (
-    aligned_empty,
-    inner_kernel,
-    outer_kernel,
-    padded,
-    prefetch_row,
-)
+from hubkit.neighbors._rows import BLOCK_VALUES
+from hubkit.neighbors._stored import FLOAT64, StoredRows, prefetch_stored, stored, widen
+from hubkit.neighbors._vectors import aligned_empty, inner_kernel, outer_kernel, padded
 from hubkit.neighbors.exact._dense_job import DenseJob, offer, open_lists
 from hubkit.neighbors.exact._visiting import shuffled
 from hubkit.neighbors.exact.bytes._codes import Codes, encode, fit_grid
@@ -31,7 +27,8 @@ WIDEST = 2**22  # features; SADs must fit in 31 bits
 SPAN_BYTES = 2**15  # of codes, which stay in the first-level cache while a block of queries passes
 TASK_BYTES = 2**34  # of codes compared in one task: about a second on the slowest path
 TASK_QUERIES, TASK_NOMINEES = 512, 2**19
-QUERIES_AT_ONCE = 2**19  # each holds about 100 bytes of bounds and limits
+QUERIES_AT_ONCE = 2**19  # each holds about 100 bytes of bounds and limits,
+CODES_AT_ONCE = 2**25  # and a byte for each feature
 BATCH = 4  # nominees measured at once
 GAVE_UP = -1  # the limit of a query with too many nominees
 
@@ -48,27 +45,28 @@ class Nominees(NamedTuple):
 class ByteScreen:
     """The items' codes in tiles, in a fixed shuffled order so that no trend slows the scan."""
 
-    def __init__(self, items: NDArray[np.float64]) -> None:
-        self.items = items
+    def __init__(self, items: NDArray[Any]) -> None:
+        self.items, self.stored = items, stored(items)
         order = shuffled(np.arange(len(items)))
         self.grid = fit_grid(items, order)
-        self.codes = encode(items, self.grid, 1)
+        codes = encode(items, self.grid, 1)
         self.order = padded(order, TILE_ROWS)
-        n_words = self.codes.words.shape[1]
+        n_words = codes.words.shape[1]
         self.tiles = aligned_empty((len(self.order) // TILE_ROWS, n_words, TILE_ROWS), np.uint64)
         by_tile = self.order.reshape(-1, TILE_ROWS)
         for block in blocks(len(by_tile), 2**20 // self.tiles[0].nbytes):
-            self.tiles[block] = self.codes.words.take(by_tile[block], axis=0).swapaxes(1, 2)
-        self.largest_error = float(self.codes.errors.max())
+            self.tiles[block] = codes.words.take(by_tile[block], axis=0).swapaxes(1, 2)
+        self.largest_error, self.is_lossless = float(codes.errors.max()), codes.is_lossless
+        self._tags: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
 
     def solve(self, job: DenseJob) -> NDArray[np.int64]:
         """Fill in the lists that can be proved, and return the queries that are left."""
-        parts = blocks(len(job.queries), QUERIES_AT_ONCE)
+        parts = blocks(len(job.queries), min(QUERIES_AT_ONCE, CODES_AT_ONCE // self.items.shape[1]))
         return np.concatenate([part.start + self._solve_part(job.part(part)) for part in parts])
 
     def _solve_part(self, job: DenseJob) -> NDArray[np.int64]:
         queries, n_items = job.queries, len(self.items)
-        codes = self.codes if queries is self.items else encode(queries, self.grid, job.n_threads)
+        codes = encode(queries, self.grid, job.n_threads)
         slack = codes.errors + self.largest_error
         # The k-th distance strays from the k-th SAD by about 0.4 sqrt(width) steps.
         margins = slack + np.minimum(slack, 1.2 * math.sqrt(queries.shape[1]))
@@ -93,8 +91,8 @@ class ByteScreen:
         room = min(room, len(self.order)) + TILE_ROWS
         stages = _stages(n_tiles, job.k, is_bold)
         span = max(1, SPAN_BYTES // self.tiles[0].nbytes)
-        items = self.tiles, job.item_tags[self.order].reshape(-1, TILE_ROWS), len(self.items)
-        is_lossless = codes.is_lossless and self.codes.is_lossless
+        items = self.tiles, self._tiled_tags(job.item_tags), len(self.items)
+        is_lossless = codes.is_lossless and self.is_lossless
 
         def solve_block(block: slice) -> NDArray[np.int32]:
             asked = pending[block]
@@ -108,13 +106,13 @@ class ByteScreen:
             _nominate(*items, *asking, stages, nominees, *scratch)
 
             rows, distances = open_lists(len(asked), job.k)
-            _measure(
-                self.items, self.order, job.queries, asked, nominees, is_lossless, rows, distances
-            )
+            item_side = self.stored, np.empty((BATCH, self.items.shape[1])), self.order
+            _measure(*item_side, job.rows(asked), nominees, is_lossless, rows, distances)
             job.record(asked, rows, distances)
             return limits[: len(asked)]
 
         size = min(TASK_QUERIES, TASK_BYTES // self.tiles.nbytes, TASK_NOMINEES // room)
+        size = min(size, BLOCK_VALUES // self.items.shape[1])
         tasks = job.blocks(len(pending), size, TEAM)
         limits = np.concatenate(run_tasks(solve_block, tasks, job.n_threads))
         kth_distances = job.distances[pending, -1]
@@ -122,6 +120,13 @@ class ByteScreen:
         margins[pending] += np.where(np.isfinite(kth_distances), shortfalls + 2, 0)
         # Every item below a query's limit was measured, so a negative shortfall proves its list.
         return pending[shortfalls >= 0]
+
+    def _tiled_tags(self, item_tags: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The tags in the order of the scan. Gathering them costs as much as many queries."""
+        kept = self._tags
+        if kept is None or kept[0] is not item_tags:
+            kept = self._tags = item_tags, item_tags[self.order].reshape(-1, TILE_ROWS)
+        return kept[1]
 
     def _largest_sads(
         self, codes: Codes, asked: NDArray[np.int64], kth_distances: NDArray[np.float64]
@@ -211,10 +216,10 @@ def _tighten(nominees: Nominees, query: int, rank: int, margin: float) -> None:
 
 @outer_kernel
 def _measure(
-    items: NDArray[np.float64],
+    items: StoredRows,
+    widened: NDArray[np.float64],
     order: NDArray[np.int64],
     queries: NDArray[np.float64],
-    asked: NDArray[np.int64],
     nominees: Nominees,
     is_lossless: bool,
     rows: NDArray[np.int64],
@@ -222,24 +227,29 @@ def _measure(
 ) -> None:
     """Offer each query's nominees to its list, at their true distances."""
     sads, places, counts, _ = nominees
-    for query in range(len(asked)):
+    for query in range(len(queries)):
         for at in range(counts[query]):
             places[query, at] = order[places[query, at]]
             if is_lossless:
                 offer(rows, distances, query, places[query, at], sads[query, at])
     if is_lossless:
         return
-    for query in range(len(asked)):
-        last, following = counts[query] - 1, min(query + 1, len(asked) - 1)
+    for query in range(len(queries)):
+        last, following = counts[query] - 1, min(query + 1, len(queries) - 1)
         for at in range(0, last + 1, BATCH):
             for ahead in range(at, min(at + BATCH, counts[following])):
-                prefetch_row(items, places[following, ahead])
+                prefetch_stored(items, places[following, ahead])
             batch = (
                 places[query, at],
                 places[query, min(at + 1, last)],
                 places[query, min(at + 2, last)],
                 places[query, min(at + 3, last)],
             )
-            measured = manhattan(queries, asked[query], items, batch)
+            if items.kind == FLOAT64:
+                measured = manhattan(queries, query, items.doubles, batch)
+            else:
+                for member in range(BATCH):
+                    widen(items, batch[member], widened, member)
+                measured = manhattan(queries, query, widened, (0, 1, 2, 3))
             for member in range(min(BATCH, last + 1 - at)):
                 offer(rows, distances, query, batch[member], measured[member])

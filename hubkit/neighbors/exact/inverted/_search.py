@@ -7,7 +7,7 @@ from hubkit.neighbors._rows import Rows
 from hubkit.neighbors._vectors import LANES, aligned_empty
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._shortlists import empty_shortlists
-from hubkit.neighbors.exact._visiting import needed_rows, shuffled
+from hubkit.neighbors.exact._visiting import ForNeededRows
 from hubkit.neighbors.exact.inverted._index import Vocabulary, describe, invert, sums_are_exact
 from hubkit.neighbors.exact.inverted._screen import BATCH, SparseJob, Workspace, search_batches
 from hubkit.neighbors.metrics._base import Metric
@@ -15,36 +15,44 @@ from hubkit.neighbors.metrics._pairs import rounding
 
 BLOCK_ITEMS = 2048  # whose sums stay in cache
 TASK_ENTRIES = 2**25
+_NO_TAGS = np.empty(0, np.int64)  # each search brings its own
 
 
 class InvertedSearch:
     """Sums over shared columns only, and measures the few pairs that those sums leave in doubt."""
 
     def __init__(self, items: Rows, metric: Metric) -> None:
-        self.items = items
-        self.kind = metric.kind
+        self.items, self.kind = items, metric.kind
+        self.vocabulary = vocabulary = Vocabulary(items)
+        self.terms = terms = vocabulary.terms(items)
+        self.longest = _longest_row(items)
+        self.described = describe(items, _NO_TAGS, self.kind, rounding(2 * self.longest))
+        self.sums_are_exact = sums_are_exact(self.described)
+        self.postings = ForNeededRows(
+            items, lambda order: (order, invert(items, terms, vocabulary.size, order))
+        )
 
     def search(
         self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
-        n_queries = queries.shape[0]
-        order = shuffled(needed_rows(self.items, k, item_tags))
-        slack = rounding(sum(int(np.diff(rows.indptr).max()) for rows in (queries, self.items)))
-        items = describe(self.items, item_tags, self.kind, slack)
+        n_queries, vocabulary, longest = queries.shape[0], self.vocabulary, _longest_row(queries)
+        order, postings = self.postings.get(k, item_tags)
+        slack = rounding(self.longest + max(self.longest, longest))
+        items = self.described._replace(tags=item_tags)
+        if longest > self.longest:  # the kept margins are too narrow for these sums
+            items = describe(self.items, item_tags, self.kind, slack)
         query_side = describe(queries, query_tags, self.kind, slack, items)
-        vocabulary = Vocabulary(self.items)
-        terms = vocabulary.terms(self.items)
         job = SparseJob(
             query_side,
-            terms if queries is self.items else vocabulary.terms(queries),
+            self.terms if queries is self.items else vocabulary.terms(queries),
             items,
-            terms,
+            self.terms,
             order,
-            invert(self.items, terms, vocabulary.size, order),
+            postings,
             np.empty((n_queries, k), np.int64),
             np.full((n_queries, k), np.inf),
             self.kind,
-            sums_are_exact(items) and (queries is self.items or sums_are_exact(query_side)),
+            self.sums_are_exact and (queries is self.items or sums_are_exact(query_side)),
         )
 
         def search_block(block: slice) -> None:
@@ -60,6 +68,10 @@ class InvertedSearch:
         )
         run_tasks(search_block, blocks(n_queries, BATCH * max(1, n_batches)), n_threads)
         return job.indices, job.distances
+
+
+def _longest_row(rows: Rows) -> int:
+    return int(np.diff(rows.indptr).max())
 
 
 def _workspace(n_terms: int, vocabulary_size: int, k: int) -> Workspace:

@@ -6,18 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, run_tasks
+from hubkit.neighbors._rows import read_only
 from hubkit.neighbors._vectors import inner_kernel, outer_kernel
 
 TASK_ROWS = 2**15
 N_SAMPLES = 24
 
 
-def spatial_order(rows: NDArray[np.float64], leaf: int, n_threads: int) -> NDArray[np.int64]:
+def float_type(rows: NDArray[Any]) -> np.dtype[Any]:
+    """The smaller of float32 and float64 that holds stored rows without rounding."""
+    return np.promote_types(rows.dtype, np.float32)
+
+
+def spatial_order(rows: NDArray[Any], leaf: int, n_threads: int) -> NDArray[np.int64]:
     """Order rows so that each aligned run of `leaf` times a power of two is a compact cell.
 
     Equal values split by row number, so duplicates end up in row order, leaf by leaf.
     """
-    order = np.arange(len(rows))
+    rows, order = read_only(rows, float_type(rows)), np.arange(len(rows))
 
     def split(task: tuple[slice, int, int]) -> None:
         part = order[task[0]]
@@ -33,7 +39,7 @@ def spatial_order(rows: NDArray[np.float64], leaf: int, n_threads: int) -> NDArr
 
 @outer_kernel
 def _split(
-    rows: NDArray[np.float64],
+    rows: NDArray[Any],
     order: NDArray[np.int64],
     size: int,
     smallest: int,
@@ -49,7 +55,7 @@ def _split(
                 spreads[feature] = 0.0
             for at in range(start + step, stop, step):
                 for feature in range(len(spreads)):
-                    gap = rows[order[at], feature] - rows[order[at - step], feature]
+                    gap = np.float64(rows[order[at], feature]) - rows[order[at - step], feature]
                     spreads[feature] += gap * gap
             widest = 0
             for feature in range(len(spreads)):

@@ -15,6 +15,8 @@ from numba import types
 from numpy.typing import NDArray
 
 from hubkit._core import blocks, intrinsic, run_tasks
+from hubkit.neighbors._rows import BLOCK_VALUES
+from hubkit.neighbors._stored import StoredRows, stored, widen
 from hubkit.neighbors._vectors import (
     I1,
     I8,
@@ -33,7 +35,7 @@ from hubkit.neighbors._vectors import (
 )
 from hubkit.neighbors.exact._dense_job import DenseJob, offer, open_lists, precedes
 from hubkit.neighbors.exact._tiles import cost_of_a_term, make_tiles, tile_distances, tile_metric
-from hubkit.neighbors.exact.tree._order import spatial_order
+from hubkit.neighbors.exact.tree._order import float_type, spatial_order
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._pairs import minkowski
 
@@ -59,11 +61,11 @@ class Nodes(NamedTuple):
 class Tree:
     """The items in spatial order as tiles, and the boxes around them."""
 
-    def __init__(self, items: NDArray[np.float64], metric: Metric, n_threads: int) -> None:
-        self.items, self.metric = items, metric
+    def __init__(self, items: NDArray[Any], metric: Metric, n_threads: int) -> None:
+        self.items, self.stored, self.metric = items, stored(items), metric
         order = padded(spatial_order(items, LEAF, n_threads), LEAF)
         self.rows = order.reshape(-1, LANES)
-        self.tiles = make_tiles(items, order)
+        self.tiles = make_tiles(items, order, float_type(items))
         self.nodes = _enclose(self.tiles, self.rows)
 
     def visits_less_than(self, share: float, job: DenseJob, pending: NDArray[np.int64]) -> bool:
@@ -77,26 +79,29 @@ class Tree:
         # Queries that follow their neighbours find the same leaves still in the cache.
         if job.queries is self.items:
             order = self.rows.ravel()[: len(self.items)]
+        elif len(job.queries) <= 8 * LEAF:
+            order = pending
         else:
             order = spatial_order(job.queries, 8 * LEAF, job.n_threads)
         if len(pending) < len(order):
             order = order[np.isin(order, pending, kind="table")]
         most = self.tiles.size * cost_of_a_term(self.metric)
-        size = min(TASK_ENTRIES // job.k, TASK_VALUES // most)
+        size = min(TASK_ENTRIES // job.k, TASK_VALUES // most, BLOCK_VALUES // self.items.shape[1])
         tasks = job.blocks(len(order), size, 1)
         run_tasks(lambda block: self._solve_block(job, order[block]), tasks, job.n_threads)
 
     def _solve_block(self, job: DenseJob, asked: NDArray[np.int64]) -> int:
         lists, depth = open_lists(len(asked), job.k), len(self.nodes.firsts)
         path = np.empty((depth, LANES)), np.empty(depth, np.int64)
-        tree = self.items, job.item_tags, self.tiles, self.rows, self.nodes
-        query_side = job.queries, job.query_tags, asked, job.k
+        widened = np.empty((1, self.items.shape[1]))
+        tree = self.stored, widened, job.item_tags, self.tiles, self.rows, self.nodes
+        query_side = job.rows(asked), job.query_tags[asked], job.k
         n_visited: int = _descend(*tile_metric(self.metric), *tree, *query_side, *lists, *path)
         job.record(asked, *lists)
         return n_visited
 
 
-def _enclose(tiles: NDArray[np.float64], rows: NDArray[np.int64]) -> Nodes:
+def _enclose(tiles: NDArray[Any], rows: NDArray[np.int64]) -> Nodes:
     counts = [len(tiles) // LEAF_TILES]
     while len(counts) == 1 or counts[-1] > 1:
         counts.append(-(-counts[-1] // LANES))
@@ -145,14 +150,14 @@ def _nearest_lane(typing_context: Any, distances: Any, bits: Any) -> Any:
 def _descend(
     kind: int,
     p: float | None,
-    items: NDArray[np.float64],
+    items: StoredRows,
+    widened: NDArray[np.float64],
     item_tags: NDArray[np.int64],
-    tiles: NDArray[np.float64],
+    tiles: NDArray[Any],
     tile_rows: NDArray[np.int64],
     nodes: Nodes,
     queries: NDArray[np.float64],
     query_tags: NDArray[np.int64],
-    asked: NDArray[np.int64],
     k: int,
     rows: NDArray[np.int64],
     distances: NDArray[np.float64],
@@ -165,9 +170,9 @@ def _descend(
     bits of those still to visit.
     """
     boxes, lowest_rows, firsts, n_children = nodes
-    n_visited, top, n_tiles = 0, len(firsts) - 1, -(-len(items) // LANES)
-    for at in range(len(asked)):
-        query, level, node, is_new = asked[at], top, 0, True
+    n_visited, top, n_tiles = 0, len(firsts) - 1, -(-len(item_tags) // LANES)
+    for query in range(len(queries)):
+        level, node, is_new = top, 0, True
         while level <= top:
             if is_new:
                 found = tile_distances(kind, p, queries, query, boxes, firsts[level] + node)
@@ -175,7 +180,9 @@ def _descend(
                 waiting[level] = (1 << min(n_children[level] - node * LANES, LANES)) - 1
                 n_visited, is_new = n_visited + 2, False
             found, lowest = get_lanes(bounds, level), get_lanes(lowest_rows, firsts[level] + node)
-            bits = waiting[level] & precedes(found, lowest, distances[at, k - 1], rows[at, k - 1])
+            bits = waiting[level] & precedes(
+                found, lowest, distances[query, k - 1], rows[query, k - 1]
+            )
             if bits == 0:
                 level, node = level + 1, node // LANES
                 continue
@@ -188,14 +195,15 @@ def _descend(
             for tile in range(child * LEAF_TILES, min((child + 1) * LEAF_TILES, n_tiles)):
                 found = tile_distances(kind, p, queries, query, tiles, tile)
                 listed = get_lanes(tile_rows, tile)
-                bits = precedes(found, listed, distances[at, k - 1], rows[at, k - 1])
-                bits &= (1 << min(len(items) - tile * LANES, LANES)) - 1
+                bits = precedes(found, listed, distances[query, k - 1], rows[query, k - 1])
+                bits &= (1 << min(len(item_tags) - tile * LANES, LANES)) - 1
                 while bits:
                     lane = lowest_bit(bits)
                     bits &= bits - 1
                     item, distance = tile_rows[tile, lane], get_lane(found, lane)
                     if item_tags[item] != query_tags[query]:
                         if p is not None:
-                            distance = minkowski(queries, query, items, item, p)
-                        offer(rows, distances, at, item, distance)
+                            widen(items, item, widened, 0)
+                            distance = minkowski(queries, query, widened, np.int64(0), p)
+                        offer(rows, distances, query, item, distance)
     return n_visited
