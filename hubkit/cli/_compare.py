@@ -53,6 +53,7 @@ def _add_methods(group: Any) -> None:
         "inside each training fold (default: each method's own)",
     )
     _flags.add_preparation(group, "each training fold")
+    _flags.add_ties(group, "equally near rows and tied classes")
 
 
 def _add_folds(group: Any) -> None:
@@ -65,7 +66,7 @@ def _add_folds(group: Any) -> None:
         help="instead of those: a number of unshuffled stratified folds, loo, or a scikit-learn "
         "splitter, as in ShuffleSplit:n_splits=20,test_size=0.2",
     )
-    _flags.add_seed(group, "the folds and the label noise")
+    _flags.add_seed(group, "the folds, the ties and the label noise")
     group.add_argument(
         "--scoring",
         type=argument(lambda text: [score.name for score in check_scoring(_values.names(text))]),
@@ -115,9 +116,8 @@ def run(args: Namespace) -> None:
             **shape,
             scoring=args.scoring,
             keep_predictions=bool(args.keep_predictions or args.predictions or args.confusion),
-            **{keyword: getattr(args, keyword) for keyword in _PASSED_ON},
             **_flags.preparation(args),
-            **search,
+            **search | {keyword: getattr(args, keyword) for keyword in _PASSED_ON},
         )
     command = _flags.command_line(args)
     write_result(

@@ -14,7 +14,14 @@ from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
 from hubkit.cli._writing import OUTPUT_FLAGS
 from hubkit.datasets import Dataset, load
-from hubkit.neighbors import DaskExact, GraphCache, IndexOptions, resolve_backend, resolve_metric
+from hubkit.neighbors import (
+    TIE_RULES,
+    DaskExact,
+    GraphCache,
+    IndexOptions,
+    resolve_backend,
+    resolve_metric,
+)
 from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.reduction import REDUCTION_NAMES
 from hubkit.report import FORMATS
@@ -119,6 +126,15 @@ def add_search(
         "faiss:M=16,ef=40 or faiss:target_recall=0.99",
     )
     _add_resources(group)
+
+
+def add_ties(group: Any, what: str) -> None:
+    group.add_argument(
+        "--ties",
+        choices=TIE_RULES,
+        default="first",
+        help=f"whether {what} go to the first, or are drawn by --seed (default: first)",
+    )
 
 
 def _add_resources(group: Any) -> None:

@@ -13,7 +13,7 @@ from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
 from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
 from hubkit.neighbors import resolve_backend, resolve_metric
-from hubkit.report import metric_words, search_words
+from hubkit.report import RANDOM_TIES, metric_words, search_words
 
 
 def register(commands: Any) -> None:
@@ -31,6 +31,8 @@ def register(commands: Any) -> None:
     )
     _flags.add_k(group, _values.whole_number, "neighbours (default: the method's own)")
     _flags.add_preparation(group, "TRAIN")
+    _flags.add_ties(group, "equally near rows and tied classes")
+    _flags.add_seed(group, "the ties")
     _flags.add_search(parser)
     _flags.add_reading(parser)
     group = parser.add_argument_group("output")
@@ -41,9 +43,9 @@ def register(commands: Any) -> None:
 def run(args: Namespace) -> None:
     check_outputs(args)
     name, parameters = args.method
-    given = _flags.given(args, ("n_neighbors", "reduction"))
+    given = _flags.given(args, ("n_neighbors", "reduction", "random_state"))
     with _flags.search(args) as search:
-        model = classifier(name, **given | parameters, **search)
+        model = classifier(name, **search | given | parameters)
         check_parameters(model)
         data, chunks = load_for_prediction(args.train, args.test, **_flags.load_options(args))
         say(args.with_flags(data.notes))
@@ -62,4 +64,6 @@ def run(args: Namespace) -> None:
         metric_words(resolve_metric(args.metric).name, as_text(args.reduction)),
         search_words(as_text(args.backend), [outcome["recall"]], is_exact),
     ]
+    if model.ties == "random":
+        facts.append(f"{RANDOM_TIES} with seed {model.random_state}")
     say("; ".join(facts) + ("" if accuracy is None else f"; accuracy {accuracy:.2%}"))

@@ -38,6 +38,7 @@ from hubkit.neighbors import (
     IndexOptions,
     MetricLike,
     RowsLike,
+    Ties,
     resolve_cache,
 )
 from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
@@ -71,6 +72,7 @@ def compare(
     label_noise: float = 0.0,
     noise_on: str = "random",
     keep_predictions: bool = False,
+    ties: Ties = "first",
     random_state: int | None = 0,
     progress: bool | None = None,
     client: DaskClient | None = None,
@@ -121,8 +123,12 @@ def compare(
         Which rows get one: random rows, or those most often among the 10 nearest of another.
     keep_predictions : bool, default=False
         Keep the out-of-fold predictions, which confusion matrices need.
+    ties : {"first", "random"}, default="first"
+        Whether equally near rows and tied votes go to the first row and class, as in published
+        results, or are drawn, so that the order of the file favours no method. Like `metric`, it
+        is not applied to instances.
     random_state : int or None, default=0
-        Seeds the default folds, the inner folds of "auto" and the label noise.
+        Seeds the default folds, the ties, the inner folds of "auto" and the label noise.
     progress : bool, optional
         Show a bar on standard error. By default only if that is a terminal.
     client : dask.distributed.Client, optional
@@ -149,7 +155,7 @@ def compare(
     check_preprocessing(impute, scale)
     thread_count(n_jobs)
     store, searches = resolve_cache(cache), DistinctSearches()
-    options = IndexOptions(metric, backend, cache, n_jobs)
+    options = IndexOptions(metric, backend, cache, n_jobs, ties, seed)
     search = searches.resolve(options, reduction)
     noise = LabelNoise(label_noise, noise_on, searches.resolve(options))
     datasets = named_datasets(data)  # before the methods, which in `compare(X, y)` are labels
@@ -193,6 +199,7 @@ def compare(
         "noise_on": noise_on,
         "n_splits": n_splits,
         "n_repeats": n_repeats,
+        "ties": ties,
         "random_state": seed,
     }
     return Comparison(

@@ -228,11 +228,12 @@ def _name(method: Any, is_alone: bool) -> str:
 
 def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
     if not isinstance(estimator, SearchEstimator):
-        return dict.fromkeys(("metric", "backend", "exact", "reduction"))
+        return dict.fromkeys(("metric", "backend", "exact", "reduction", "ties"))
     search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
     return {
         "metric": as_text(search.metric),
         "backend": as_text(search.backend),
         "exact": search.is_exact,
         "reduction": as_text(reduction),
+        "ties": search.ties,
     }

@@ -1,13 +1,14 @@
 """Tables, plots and pages. Matplotlib and Jinja are imported only when one is drawn."""
 
 from hubkit.report._render import FORMATS, render, render_page
-from hubkit.report._words import metric_words, search_words
+from hubkit.report._words import RANDOM_TIES, metric_words, search_words
 from hubkit.report.formats._data import with_rows
 from hubkit.report.views.comparison._statistics import ComparisonOptions
 from hubkit.report.views.comparison._view import ComparisonView
 
 __all__ = [
     "FORMATS",
+    "RANDOM_TIES",
     "ComparisonOptions",
     "ComparisonView",
     "metric_words",

@@ -10,6 +10,8 @@ import pandas as pd
 from hubkit._core import percent
 from hubkit.report._document import Number, Passage
 
+RANDOM_TIES = "ties drawn at random"
+
 
 def number(value: Any, digits: int = 2, *, signed: bool = False, **marks: Any) -> Number:
     """A cell with `digits` decimals, empty for a missing value."""

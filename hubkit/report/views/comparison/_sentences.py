@@ -9,6 +9,7 @@ from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking
 from hubkit.preprocessing import IMPUTATIONS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
+    RANDOM_TIES,
     at_k,
     k_range,
     metric_words,
@@ -197,6 +198,7 @@ def setting(stats: Statistics) -> str:
     for backend, names in _grouped(result, "backend").items():
         words = search_words(backend, result.datasets["recall"], result.methods[names[0]]["exact"])
         searches.setdefault(words, []).extend(names)
+    drawing = _grouped(result, "ties").get("random")
     noise = settings.get("label_noise")
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
     return sentence(
@@ -204,6 +206,7 @@ def setting(stats: Statistics) -> str:
             _per_method(result, metrics) or "no metric of hubkit's",
             _per_method(result, reductions),
             _per_method(result, searches),
+            _per_method(result, {RANDOM_TIES: drawing} if drawing else {}),
             _k_words(stats),
             _impute_words(result),
             _scale_words(result),
