@@ -9,13 +9,18 @@ from hubkit.learn._classifier import (
     fold_predictions,
 )
 from hubkit.learn._clustering import HubClustering
+from hubkit.learn._editing import CondensedSelector, EditedSelector
 from hubkit.learn._names import METHODS, REGRESSORS, classifier
+from hubkit.learn._one_class import OneClassNeighbors
 from hubkit.learn._outliers import AntiHubDetector
 from hubkit.learn._predict_file import predict_file, predict_rows
+from hubkit.learn._regressor import HubnessRegressor
 from hubkit.learn._selection import InsightSelector
+from hubkit.learn.fuzzy_rough._features import FuzzyRoughFeatureSelector
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
 from hubkit.learn.fuzzy_rough._prototypes import FuzzyRoughSelector
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
+from hubkit.learn.voting._adaptive import AKNNClassifier
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._hubness_aware import (
     HFNNClassifier,
@@ -23,26 +28,33 @@ from hubkit.learn.voting._hubness_aware import (
     HWKNNClassifier,
     NHBNNClassifier,
 )
-from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
+from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier, NWKNNClassifier
 
 __all__ = [
     "METHODS",
     "REGRESSORS",
+    "AKNNClassifier",
     "AntiHubDetector",
+    "CondensedSelector",
     "Depths",
+    "EditedSelector",
     "FRNNClassifier",
     "FRNNRegressor",
     "FuzzyKNNClassifier",
+    "FuzzyRoughFeatureSelector",
     "FuzzyRoughSelector",
     "GraphClassifier",
     "HFNNClassifier",
     "HIKNNClassifier",
     "HWKNNClassifier",
     "HubClustering",
+    "HubnessRegressor",
     "InsightSelector",
     "KNNClassifier",
     "NHBNNClassifier",
+    "NWKNNClassifier",
     "NeighborClassifier",
+    "OneClassNeighbors",
     "check_parameters",
     "classifier",
     "family_of",

@@ -4,15 +4,17 @@ from typing import Any
 
 from hubkit._core import check_choice
 from hubkit.learn._classifier import GraphClassifier
+from hubkit.learn._regressor import HubnessRegressor
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
+from hubkit.learn.voting._adaptive import AKNNClassifier
 from hubkit.learn.voting._hubness_aware import (
     HFNNClassifier,
     HIKNNClassifier,
     HWKNNClassifier,
     NHBNNClassifier,
 )
-from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier
+from hubkit.learn.voting._knn import FuzzyKNNClassifier, KNNClassifier, NWKNNClassifier
 from hubkit.search import SearchEstimator
 
 _RELATIVE = {"occurrence_weights": "relative"}
@@ -29,8 +31,11 @@ METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
     "frnn-owa": (FRNNClassifier, {}),
     "fuzzy-knn": (FuzzyKNNClassifier, {}),
     "nhbnn": (NHBNNClassifier, {}),
+    "aknn": (AKNNClassifier, {}),
+    "nwknn": (NWKNNClassifier, {}),
 }
 REGRESSORS: dict[str, tuple[type[SearchEstimator], dict[str, Any]]] = {
+    **{name: (HubnessRegressor, {"method": name}) for name in ("ewknn", "ecknn", "ewcknn")},
     "frnn-regressor": (FRNNRegressor, {}),
 }
 
@@ -41,8 +46,8 @@ def classifier(name: str, **parameters: object) -> GraphClassifier:
     Parameters
     ----------
     name : str
-        One of knn, dw-knn, hw-knn, whw-knn, h-fnn, wh-fnn, hiknn, whiknn, frnn-owa, fuzzy-knn and
-        nhbnn, in either case.
+        One of knn, dw-knn, hw-knn, whw-knn, h-fnn, wh-fnn, hiknn, whiknn, frnn-owa, fuzzy-knn,
+        nhbnn, aknn, nwknn and frovoco, in either case.
     **parameters
         Any of the estimator's parameters, such as `n_neighbors` and `metric`.
 

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from hubkit._core import Floats, Integers, check_choice
 from hubkit.hubness import occurrences
-from hubkit.learn._checks import check_neighbor_count, check_number, share_of
+from hubkit.learn._checks import check_contamination, check_neighbor_count, share_of
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
 from hubkit.search import SearchEstimator
 
@@ -89,11 +89,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         rows = self._training_rows(X)
         k = check_neighbor_count(self.n_neighbors, rows.shape[0])
         check_choice("method", self.method, ("antihub", "antihub2"))
-        if not 0 < check_number("contamination", self.contamination) <= 0.5:
-            raise ValueError(
-                f"contamination must be above 0 and at most 0.5, got {self.contamination!r}."
-            )
-        n_outliers = share_of(self.contamination, rows.shape[0])
+        n_outliers = share_of(check_contamination(self.contamination), rows.shape[0])
 
         self._index = self._search().index(rows)
         graph = self._index.graph(k)

@@ -23,3 +23,12 @@ def as_lists(*arrays):
 def as_fractions(X):
     """Rows on which a restatement is exact, so that it sees every tie."""
     return [[Fraction(value) for value in row] for row in X.tolist()]
+
+
+def manhattan(a, b):
+    return sum(abs(x - y) for x, y in zip(a, b, strict=True))
+
+
+def nearest_rows(X, query, rows):
+    """`rows`, nearest first, and the lower row first among equals."""
+    return sorted(rows, key=lambda row: (manhattan(query, X[row]), row))

@@ -1,7 +1,7 @@
 """Fuzzy-rough nearest-neighbour regression."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from hubkit._core import Floats, check_count, kernel
 from hubkit.datasets import NominalLike
-from hubkit.learn._checks import target_column
+from hubkit.learn._checks import check_targets
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.learn.voting._tally import TIE_TOLERANCE
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
@@ -56,7 +56,7 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Scale and index the rows `X`, and keep their targets `y`."""
         rows = self._training_rows(X)
-        targets = _check_targets(y, rows.shape[0])
+        targets = check_targets(y, rows.shape[0])
         if check_count("n_neighbors", self.n_neighbors) > len(targets):
             raise ValueError(
                 f"n_neighbors={self.n_neighbors} but n_samples={len(targets)}; "
@@ -96,22 +96,6 @@ def _nearest(distances: Floats, k: int) -> NDArray[np.intp]:
     tied = ~nearer & (distances <= last + margin)
     places_left = k - nearer.sum(axis=1, keepdims=True)
     return np.nonzero(nearer | (tied & (tied.cumsum(axis=1) <= places_left)))[1].reshape(-1, k)
-
-
-def _check_targets(y: Any, n_rows: int) -> Floats:
-    column = target_column(y)
-    try:
-        targets = column.astype(np.float64)
-    except (TypeError, ValueError):
-        raise ValueError("y must hold numbers; for labels, use FRNNClassifier.") from None
-    if len(targets) != n_rows:
-        raise ValueError(f"y has {len(targets)} values but there are {n_rows} rows; give one each.")
-    if not np.isfinite(targets).all():
-        row = int(np.isfinite(targets).argmin())
-        raise ValueError(f"y is NaN or inf in row {row}; fill it in or drop the row.")
-    if float(targets.max()) - float(targets.min()) == np.inf:
-        raise ValueError("The range of y overflows; scale it down.")
-    return targets
 
 
 @kernel

@@ -12,6 +12,7 @@ from hubkit.learn._checks import (
     check_neighbor_count,
     check_number,
     encode_classes,
+    refuse_signed,
 )
 from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
@@ -46,7 +47,8 @@ class NeighborClassifier(GraphClassifier):
     Parameters
     ----------
     n_neighbors : int, default=5
-        The number of neighbours that vote. It must be below the number of training rows.
+        The number of neighbours that vote. It must be below the number of training rows, or
+        equal to it in a method that reads no training graph.
     reduction : str or reducer, optional
         A hubness reduction, fitted on the training rows, that re-ranks all neighbours. One that
         can be negative, such as CSLS, is refused by methods that weigh by distance.
@@ -224,18 +226,14 @@ class NeighborClassifier(GraphClassifier):
             self._refuse_negative_distances("votes weighed by distance", "distance_power=0")
 
     def _refuse_negative_distances(self, what: str, remedy: str) -> None:
-        """Go by the kind of distance and not its values, which would depend on the queries."""
-        if setting := self._search().signed_by:
-            raise ValueError(
-                f"{type(self).__name__} uses {what}, but {setting} can give negative values; pass "
-                f"{remedy}, or use knn, hw-knn or nhbnn."
-            )
+        refuse_signed(self, self._search(), what, f"pass {remedy}, or use knn, hw-knn or nhbnn")
 
     def _training_depth(self, n_rows: int) -> int:
         """The width of the graph that `_fit_graph` reads. It refuses too large a k."""
+        depth = int(self.graph_depth())
         if self.n_neighbors >= n_rows:
-            check_neighbor_count(self.n_neighbors, n_rows)
-        return min(int(self.graph_depth()), n_rows - 1)
+            check_neighbor_count(self.n_neighbors, n_rows, among_others=depth > 0)
+        return min(depth, n_rows - 1)
 
     def _query_width(self, n_rows: int) -> int:
         return min(int(self.query_depth()), n_rows)

@@ -1,6 +1,9 @@
 """Voting classifiers that read labels and no occurrences."""
 
+import numpy as np
+
 from hubkit._core import Floats, Integers, Seed
+from hubkit.learn._checks import check_number
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Ties
@@ -88,3 +91,65 @@ class FuzzyKNNClassifier(NeighborClassifier):
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return 0.51 for each point's own class, and 0.49 shared by the labels around it."""
         return keller_votes(graph, y, SMOOTHING)
+
+
+class NWKNNClassifier(NeighborClassifier):
+    """Neighbour-weighted kNN: the larger a class, the less its points' votes weigh.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote.
+    size_power : float, default=0.25
+        A vote weighs its class's size, relative to the smallest class, to the minus this power.
+    distance_power : float, default=2
+        It also weighs distance to the minus this power; 0 leaves distance out.
+    reduction, metric, backend, ties, random_state, cache, n_jobs
+        As in `NeighborClassifier`.
+
+    References
+    ----------
+    Tan, "Neighbor-weighted k-nearest neighbor for unbalanced text corpus", Expert Systems with
+    Applications 28, 2005.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> model = hk.NWKNNClassifier(2).fit([[0], [1], [2], [4]], ["a", "a", "a", "b"])
+    >>> model.predict_proba([[3]]).round(2)
+    array([[0.43, 0.57]])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        size_power: float = 0.25,
+        distance_power: float = 2,
+        reduction: ReductionLike = None,
+        metric: MetricLike = "manhattan",
+        backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
+        cache: CacheLike = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.size_power = size_power
+        self.distance_power = distance_power
+        self.reduction = reduction
+        self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
+
+    def graph_depth(self) -> int:
+        """Return 0, as labels are all that is read."""
+        return 0
+
+    def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
+        """Return its class's weight for each point's own class."""
+        sizes = np.bincount(y)
+        return own_class_votes(y) * (sizes / sizes.min()) ** -self.size_power
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("size_power", self.size_power, low=0)
