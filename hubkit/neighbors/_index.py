@@ -33,7 +33,7 @@ from hubkit.neighbors.exact._lists import drop_last_column, items_left
 from hubkit.neighbors.exact._search import Request
 from hubkit.neighbors.metrics._base import ExactMethod
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
-from hubkit.neighbors.ties._cut_lists import redraw_cut_lists
+from hubkit.neighbors.ties._cut_lists import Copies, find_copies, redraw_cut_lists
 from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
 
 _SAMPLE_VALUES = 2**13
@@ -47,6 +47,7 @@ class _Kept:
         self.search: ExactMethod | None = None
         self.sample = ""  # the hash of some of the items that `search` was prepared from
         self.row_numbers: Integers | None = None
+        self.copies: Copies | None = None
 
 
 class NeighborIndex(Picklable):
@@ -170,7 +171,8 @@ class NeighborIndex(Picklable):
         indices = order_ties(graph.indices, graph.distances, keys, k)
         cut = np.arange(len(graph)) if graph.tied is None else np.flatnonzero(graph.tied)
         if len(cut):
-            redraw_cut_lists(self._plain(), rows, cut, tags, keys, (indices, graph.distances))
+            plain, lists = self._plain(), (indices, graph.distances)
+            redraw_cut_lists(plain, plain._copies(), rows, cut, tags, keys, lists)
         return NeighborGraph(
             indices,
             graph.distances,
@@ -189,6 +191,11 @@ class NeighborIndex(Picklable):
         if not self.is_exact:
             plain.backend, plain._gate = resolve_backend("exact"), None
         return plain
+
+    def _copies(self) -> Copies:
+        self._prepared()  # which forgets them if the items have changed
+        copies = self._kept.copies = self._kept.copies or find_copies(self)
+        return copies
 
     def _lowest_rows_first(self, request: Request) -> NeighborGraph:
         """The lists before any draw. These are cached, so one entry serves every rule and seed."""
@@ -251,6 +258,7 @@ class NeighborIndex(Picklable):
             if kept.search is None or kept.sample != sample:
                 options = self.metric, self.offsets, self.n_expected
                 kept.search, kept.sample = self.backend.prepare(self.items, *options), sample
+                kept.copies = None
             return kept.search
 
     def _search(self, request: Request, cache: Cache | None, key: str) -> tuple[Found, list[str]]:

@@ -86,6 +86,17 @@ def test_precomputed_distances_draw_as_their_rows_do():
     assert np.array_equal(given.indices, drawn(X, 5).indices)
 
 
+def test_an_index_draws_among_equal_sums_of_distance_and_offset():
+    X = tied_rows("ternary")[:, :4]
+    offsets = np.arange(len(X)) % 3.0
+    index = hk.Index(X, metric="manhattan", offsets=offsets, ties="random", random_state=2)
+    sums = cdist(X[:30], X, "cityblock") + offsets
+
+    for k in (3, 20):
+        expected = naive_lists(sums, sums >= 0, query_keys(2, X[:30]), k)
+        assert index.search(X[:30], k).indices.tolist() == expected
+
+
 def test_each_tied_item_is_equally_likely():
     # Copies and single rows share one tie, around queries that differ where all items agree.
     items = np.c_[np.eye(12)[[0] * 9 + list(range(1, 12))], np.zeros(20)]

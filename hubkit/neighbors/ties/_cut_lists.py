@@ -6,7 +6,7 @@ Identical rows make the widest ties, so each distinct query is searched once, am
 items, and the copies come in only at the draw.
 """
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,8 +38,28 @@ class ExactIndex(Protocol):
     def distances(self, candidates: Integers, queries: Rows) -> Floats: ...
 
 
+class Copies(NamedTuple):
+    """The sets of items that are equally far from any query."""
+
+    first_of: Integers  # for each item, the first of its set
+    firsts: Integers
+    is_later: Integers  # 1 for an item that is not the first of its set
+    sets: tuple[Integers, Integers]  # the items by set, and where the set of each first one starts
+
+
+def find_copies(index: ExactIndex) -> Copies:
+    rows = np.arange(index.n_items)
+    first_of = rows if index.metric.is_precomputed else first_copies(index.items)
+    if index.offsets is not None:
+        first_of = first_copies(np.c_[first_of, index.offsets])
+    starts = np.concatenate([[0], np.cumsum(np.bincount(first_of, minlength=index.n_items))])
+    sets = np.argsort(first_of, kind="stable"), starts
+    return Copies(first_of, rows[first_of == rows], (first_of != rows).astype(np.int64), sets)
+
+
 def redraw_cut_lists(
     index: ExactIndex,
+    copies: Copies,
     queries: Rows,
     cut: Integers,
     tags: tuple[Integers, Integers],
@@ -47,10 +67,7 @@ def redraw_cut_lists(
     lists: tuple[Integers, Floats],
 ) -> None:
     """Redraw in place the ends of the `lists` whose rows are `cut`."""
-    first_of = _first_copies(index)
-    firsts = np.unique(first_of)
-    starts = np.concatenate([[0], np.cumsum(np.bincount(first_of, minlength=index.n_items))])
-    copies = np.argsort(first_of, kind="stable"), starts
+    first_of, firsts, _, sets = copies
     is_same = queries is index.items and not index.metric.is_precomputed
     query_of = (first_of if is_same else first_copies(queries))[cut]
     tags = read_only(tags[0], np.int64), read_only(tags[1], np.int64)
@@ -61,13 +78,11 @@ def redraw_cut_lists(
 
         def draw_block(block: slice) -> None:
             heap = np.empty(lists[0].shape[1], np.uint64)
-            draw_last_tie(rows[block], searches[block], found, copies, tags, keys, heap, lists)
+            draw_last_tie(rows[block], searches[block], found, sets, tags, keys, heap, lists)
 
         tasks = blocks(len(rows), _TICKETS_PER_TASK // index.n_items)
         run_tasks(draw_block, tasks, thread_count(index.n_jobs))
 
-    # As one group with the queries, the later copies are never listed.
-    is_copy = (first_of != np.arange(index.n_items)).astype(np.int64)
     depth = 2 * lists[0].shape[1] + 8
     while len(cut):
         if index.metric.is_precomputed or depth > _DEEPEST_SHARE * len(firsts):
@@ -75,7 +90,7 @@ def redraw_cut_lists(
         distinct, search_of = np.unique(query_of, return_inverse=True)
         is_drawn = np.zeros(len(cut), np.bool_)
         for block in blocks(len(distinct), _BLOCK_ENTRIES // max(depth, values_per_row(queries))):
-            found = _nearest(index, queries[distinct[block]], depth, firsts, is_copy)
+            found = _nearest(index, queries[distinct[block]], depth, copies)
             ended = np.flatnonzero((block.start <= search_of) & (search_of < block.stop))
             if depth < len(firsts):
                 ended = ended[found[1][search_of[ended] - block.start, -1] > radii[ended]]
@@ -85,22 +100,15 @@ def redraw_cut_lists(
         depth *= 4
 
 
-def _first_copies(index: ExactIndex) -> Integers:
-    """For each item, the first that is as far as it from any query."""
-    if index.metric.is_precomputed:  # its rows are no features
-        return np.arange(index.n_items)
-    firsts = first_copies(index.items)
-    return firsts if index.offsets is None else first_copies(np.c_[firsts, index.offsets])
-
-
 def _nearest(
-    index: ExactIndex, queries: Rows, depth: int, firsts: Integers, is_copy: Integers
+    index: ExactIndex, queries: Rows, depth: int, copies: Copies
 ) -> tuple[Integers, Floats]:
     """The `depth` nearest of the distinct items. All of them come unsorted."""
-    if depth == len(firsts):
-        everything = np.tile(firsts, (queries.shape[0], 1))
+    if depth == len(copies.firsts):
+        everything = np.tile(copies.firsts, (queries.shape[0], 1))
         return everything, index.distances(everything, queries)
+    # As one group with the queries, the later copies are never listed.
     query_groups = np.ones(queries.shape[0], np.int64)
-    graph = index.graph(depth, queries, groups=is_copy, query_groups=query_groups)
+    graph = index.graph(depth, queries, groups=copies.is_later, query_groups=query_groups)
     assert graph.distances is not None
     return graph.indices, graph.distances
