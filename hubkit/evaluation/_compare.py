@@ -110,8 +110,10 @@ def compare(
         scikit-learn, with a warning if it splits a group. By default the data set's own.
     scale : {"minmax", "standard"} or transformer, optional
         Fitted on each training fold, for all methods. Sparse data is divided and not shifted.
+        Under a name, a mismatch in one of the data set's nominal features counts 1.
     impute : {"mean", "median", "most_frequent"} or transformer, optional
-        Fills missing values from each training fold, before scaling.
+        Fills missing values from each training fold, before scaling. A name is skipped for a
+        metric that takes them as they are.
     scoring : str, Score or list of these, default="accuracy"
         From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa and auc, or a
         `hubkit.evaluation.Score`.
@@ -175,7 +177,7 @@ def compare(
     def make_job(dataset: Dataset) -> Job:
         own_groups = groups.get(dataset.name) if isinstance(groups, Mapping) else groups
         problem = make_problem(dataset, cv, own_groups, n_splits, n_repeats, seed)
-        steps = preprocessing_steps(problem.X, impute, scale)
+        steps = preprocessing_steps(problem.X, impute, scale, problem.nominal)
         job = Job(problem, runs, steps, scores, noise, seed, bool(keep_predictions))
         check_job(job)
         return job

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from hubkit._core import Floats, Integers
+from hubkit.datasets import Nominal
 from hubkit.neighbors import Keys, NeighborGraph, Rows, RowsLike, query_keys
 from hubkit.search import SearchEstimator, SearchSpec
 
@@ -51,6 +52,9 @@ class LabelledFold(Protocol):
 
     def test_keys(self, search: SearchSpec) -> Keys | None:
         """What `draw_best` needs to settle the test rows' tied votes."""
+
+    def nominal(self, search: SearchSpec) -> Nominal:
+        """The columns of each nominal feature in those rows."""
 
     def own_search(self, search: SearchSpec) -> SearchSpec:
         """`search` as it should be made on those rows."""

@@ -3,27 +3,28 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Integers
+from hubkit.datasets import Nominal
 from hubkit.evaluation.folds._drawn import drawn_lists
 from hubkit.evaluation.folds._filtering import FoldLists, filter_lists, first_neighbors
 from hubkit.evaluation.folds._splits import Split
 from hubkit.learn import Depths
 from hubkit.neighbors import (
     Keys,
+    Metric,
     NeighborGraph,
     NeighborIndex,
     Rows,
-    check_rows,
     item_keys,
     query_keys,
 )
-from hubkit.preprocessing import Preprocessor
+from hubkit.preprocessing import Preprocessor, preparation_key
 from hubkit.search import Searcher, SearchSpec
 
 # A smaller fold is searched again sooner than it is stored, and would crowd out better entries.
@@ -58,6 +59,16 @@ class Source:
     steps: list[Any] = field(default_factory=list)
     depths: dict[SearchSpec, Depths] = field(default_factory=dict)
     shortcuts: dict[SearchSpec, Shortcut] = field(default_factory=dict)
+    nominal: Nominal = field(default_factory=list)
+    outer: "Fold | None" = None  # for inner folds, whose `X` is its prepared training rows
+
+
+class Features(NamedTuple):
+    """A fold's imputed and scaled rows, and where their nominal features lie."""
+
+    train: Any
+    test: Any
+    nominal: Nominal
 
 
 class Fold:
@@ -76,7 +87,7 @@ class Fold:
         self.classes = source.classes[self.known]
         if len(self.known) < len(source.classes):
             self.codes = np.searchsorted(self.known, self.codes)
-        self._features: dict[bool, tuple[Any, Any]] = {}
+        self._features: dict[tuple[object, ...], Features] = {}
         self._graphs: dict[SearchSpec, FoldGraphs] = {}
         self._keys: dict[SearchSpec, Keys] = {}
 
@@ -91,19 +102,30 @@ class Fold:
         positions[self.train] = np.arange(len(self.train))
         return positions
 
-    def features(self, pairwise: bool = False) -> tuple[Any, Any]:
-        """Training and test features. Pairwise ones keep only the training rows' columns."""
-        if pairwise not in self._features:
-            X, columns = self.source.X, self.train if pairwise else None
+    def features(self, pairwise: bool = False, metric: Metric | None = None) -> Features:
+        """Features for a search under `metric`. Pairwise ones keep the training rows' columns."""
+        key = pairwise, *preparation_key(metric)
+        if key not in self._features:
+            X, nominal = self.source.X, self.source.nominal
+            if self.source.outer is not None:
+                X, _, nominal = self.source.outer.features(pairwise, metric)
+            columns = self.train if pairwise else None
             train, test = take_rows(X, self.train, columns), take_rows(X, self.test, columns)
-            fitted = Preprocessor(self.source.steps, train, self.labels)
-            self._features[pairwise] = fitted.train, fitted.transform(test)
-        return self._features[pairwise]
+            fitted = Preprocessor(
+                self.source.steps, train, self.labels, nominal=nominal, metric=metric
+            )
+            self._features[key] = Features(fitted.train, fitted.transform(test), fitted.nominal)
+        return self._features[key]
+
+    def nominal(self, search: SearchSpec) -> Nominal:
+        """The columns of each nominal feature in `rows`."""
+        return self.features(search.is_precomputed, search.resolved_metric).nominal
 
     def rows(self, search: SearchSpec) -> tuple[Rows, Rows]:
         """The features as a search takes them."""
-        train, test = self.features(search.is_precomputed)
-        return check_rows(train, "The training fold"), check_rows(test, "The test fold")
+        metric = search.resolved_metric
+        train, test, _ = self.features(search.is_precomputed, metric)
+        return metric.as_rows(train, "The training fold"), metric.as_rows(test, "The test fold")
 
     def test_keys(self, search: SearchSpec) -> Keys | None:
         """The keys by which a fitted estimator would draw the test rows' ties, if it draws."""

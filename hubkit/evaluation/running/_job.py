@@ -23,6 +23,7 @@ from hubkit.evaluation.running._predict import Answer, ordinary_answer, shared_a
 from hubkit.evaluation.running._runs import Kind, Run
 from hubkit.evaluation.running._tuning import depths_with_tuning, tuned_answers
 from hubkit.learn import Depths
+from hubkit.preprocessing import steps_for
 from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,
@@ -79,7 +80,13 @@ class Job:
             training, test = depths.get(self.noise.search, Depths())
             depths[self.noise.search] = Depths(max(training, HUB_DEPTH), test)
         source = Source(
-            problem.X, problem.classes, problem.codes, problem.groups, self.steps, depths
+            problem.X,
+            problem.classes,
+            problem.codes,
+            problem.groups,
+            self.steps,
+            depths,
+            nominal=problem.nominal,
         )
         in_order = [split for split in problem.splits if split.keeps_order]
         if len(in_order) > 1 and (share := training_share(in_order)) >= LEAST_TRAINING_SHARE:
@@ -89,7 +96,7 @@ class Job:
                 if can_rescale(problem.X, self.steps, search):
                     rescaled = RescaledGraph(problem.X, self.steps[0], search, max(needed), share)
                     source.shortcuts[search] = rescaled
-                elif not self.steps:
+                elif not steps_for(self.steps, search.resolved_metric):
                     graph = shared_graph(search, problem.X, max(needed), share)
                     source.shortcuts[search] = SharedGraph(graph)
         return replace(self, source=source)

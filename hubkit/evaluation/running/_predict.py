@@ -14,7 +14,7 @@ from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import reads_groups
 from hubkit.evaluation.running._runs import Kind, Run, cloned, final_step, is_pairwise
 from hubkit.learn import Depths, family_of, fold_predictions
-from hubkit.search import SearchSpec
+from hubkit.search import SearchSpec, input_metric, set_nominal
 
 
 class Answer(NamedTuple):
@@ -67,8 +67,10 @@ def untuned_answers(
 def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer:
     """Clone, fit and predict, as `cross_val_score` does."""
     # Copies, since a method may write to its input, as a scaler with copy=False does.
-    train, test = map(_copy, fold.features(is_pairwise(estimator)))
+    features = fold.features(is_pairwise(estimator), input_metric(estimator))
+    train, test = _copy(features.train), _copy(features.test)
     model, groups = cloned(estimator), fold.source.groups
+    set_nominal(model, features.nominal)
     if groups is not None and reads_groups(getattr(model, "cv", None)):
         model.fit(train, fold.labels.copy(), groups=groups[fold.train])
     else:

@@ -11,7 +11,7 @@ from hubkit.evaluation._scores import needs_confidence
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._runs import is_pairwise
-from hubkit.preprocessing import check_features
+from hubkit.preprocessing import check_features, steps_for
 
 
 def check_job(job: Job) -> None:
@@ -130,14 +130,14 @@ def _check_features(job: Job) -> None:
             raise ValueError(f"{run.name} reads a precomputed square matrix, but X is {X.shape}.")
         if is_pairwise(run.estimator) and job.steps:
             raise ValueError(f"{run.name} reads a precomputed matrix; omit scale and impute.")
-    searches = job.searches()
-    if not searches and all(_may_take_anything(run.estimator) for run in job.runs):
-        return
-    rows = check_features(X, job.steps)
-    # What a metric refuses, such as a zero row, scaling may change; then only the folds can tell.
-    if not job.steps:
-        for search in searches:
-            search.index(rows)
+    if not all(_may_take_anything(run.estimator) for run in job.runs):
+        check_features(X, job.steps)
+    for search in job.searches():
+        metric = search.resolved_metric
+        steps = steps_for(job.steps, metric)
+        rows = check_features(X, steps, metric)
+        if not steps:  # scaling may change what a metric refuses, such as a zero row
+            search.index(metric.mark_nominal(rows, job.problem.nominal), job.problem.codes)
 
 
 def _may_take_anything(estimator: Any) -> bool:

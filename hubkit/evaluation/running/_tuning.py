@@ -31,7 +31,7 @@ from hubkit.evaluation.running._predict import (
 )
 from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
 from hubkit.learn import Depths
-from hubkit.search import SearchSpec
+from hubkit.search import SearchSpec, input_metric
 
 INNER_FOLDS = 5
 
@@ -118,7 +118,9 @@ def _search_grid(fold: Fold, run: Run) -> Answer:
     grid, groups = run.estimator, fold.source.groups
     cv = check_cv(copy.deepcopy(grid.cv), fold.labels, classifier=True)
     groups = groups[fold.train] if groups is not None and reads_groups(cv) else None
-    splits = make_splits(cv, fold.features(is_pairwise(grid))[0], fold.labels, groups)
+    splits = make_splits(
+        cv, fold.features(is_pairwise(grid), input_metric(grid)).train, fold.labels, groups
+    )
     scores = defaultdict(list)
     for inner in _inner_folds(fold, splits, run, run.candidates):
         for candidate, answer in shared_answers(inner, run.candidates, with_recall=False):
@@ -137,9 +139,9 @@ def _inner_depth(run: Run, depths: Depths, n_rows: int) -> int:
 def _inner_folds(
     outer: Fold, splits: list[Split], run: Run, candidates: list[Run]
 ) -> Iterator[Fold]:
-    X = outer.features(is_pairwise(candidates[0].estimator))[0]
     groups = None if outer.source.groups is None else outer.source.groups[outer.train]
-    source = Source(X, outer.classes, outer.codes, groups, depths=needed_depths(candidates))
+    source = Source(None, outer.classes, outer.codes, groups, outer=outer)
+    source.depths = needed_depths(candidates)
     for search, depths in source.depths.items():
         if search.ignores_other_rows and any(split.keeps_order for split in splits):
             graph = outer.training_graph(search, _inner_depth(run, depths, len(outer.train)))

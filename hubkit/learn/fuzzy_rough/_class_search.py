@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hubkit._core import Integers, Picklable, check_fits_in_memory
+from hubkit.datasets import NominalLike
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
 from hubkit.search import SearchSpec
@@ -19,10 +20,13 @@ SMALL_CLASS = 64
 class ClassSearch(Picklable):
     """The training rows of each class, scaled and indexed. It holds one copy of them."""
 
-    def __init__(self, X: Any, codes: Integers, search: SearchSpec) -> None:
+    def __init__(
+        self, X: Any, codes: Integers, search: SearchSpec, nominal: NominalLike = None
+    ) -> None:
         n_values = X.nnz if sparse.issparse(X) else X.size
         check_fits_in_memory("A scaled copy of X", 8 * n_values, "use fewer rows")
-        self._scaling = RangeScaling(X, search.metric)
+        self._scaling = RangeScaling(X, search.metric, nominal)
+        search = replace(search, metric=self._scaling.metric)
         self._sizes = np.bincount(codes)
         members = np.split(np.argsort(codes, kind="stable"), np.cumsum(self._sizes)[:-1])
         # The largest class always meets the backend, which may have to refuse the metric.

@@ -1,5 +1,6 @@
 """Fuzzy-rough nearest-neighbour classification with ordered weighted averages."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Seed, check_choice, check_count
+from hubkit.datasets import NominalLike, check_nominal
 from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
@@ -45,8 +47,12 @@ class FRNNClassifier(GraphClassifier):
         first, which are scaled to sum 1. A pair gives the upper and the lower approximation's.
     approximation : {"mean", "upper", "lower"}, default="mean"
         Which membership scores a class. "mean" is that of the other two.
+    nominal : list of lists of int, optional
+        The columns of each nominal feature, as in `Dataset.nominal`, so that a mismatch counts 1.
+        By default none, but `compare` and `predict_file` give the data set's.
     metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`. The metric must read features, and not be fitted to them.
+        As in `hubkit.neighbor_graph`. The metric must have a largest value on the unit cube;
+        "gower" and "heom" serve for mixed columns and missing values.
         Only distances are read, so `ties` matters only between classes of equal membership.
 
     Attributes
@@ -58,6 +64,7 @@ class FRNNClassifier(GraphClassifier):
     n_neighbors: int = 20
     weights: WeightsLike = "additive"
     approximation: str = "mean"
+    nominal: NominalLike = None
 
     _fitted_attribute = "classes_"
 
@@ -67,6 +74,7 @@ class FRNNClassifier(GraphClassifier):
         *,
         weights: WeightsLike = "additive",
         approximation: str = "mean",
+        nominal: NominalLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
         ties: Ties = "first",
@@ -77,6 +85,7 @@ class FRNNClassifier(GraphClassifier):
         self.n_neighbors = n_neighbors
         self.weights = weights
         self.approximation = approximation
+        self.nominal = nominal
         self._set_search(metric, backend, cache, n_jobs)
         self._set_ties(ties, random_state)
 
@@ -86,7 +95,8 @@ class FRNNClassifier(GraphClassifier):
         classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
         search = self._search()
-        self._by_class, self._tie_seed = ClassSearch(rows, codes, search), search.tie_seed
+        self._by_class = ClassSearch(rows, codes, search, self.nominal)
+        self._tie_seed = search.tie_seed
         self.classes_ = classes
         return self
 
@@ -114,19 +124,24 @@ class FRNNClassifier(GraphClassifier):
     ) -> Iterator[tuple[int, Prediction]]:
         train, test = fold.rows(search)
         check_class_count(fold.classes)
-        by_class = ClassSearch(train, fold.codes, fold.own_search(search))
-        # Only exact lists are prefixes of longer ones, so that one search serves every k.
-        depths = [0 if search.is_exact else estimator.n_neighbors for estimator in estimators]
-        for depth in set(depths):
-            places = [place for place, own in enumerate(depths) if own == depth]
+        by_class: dict[str, ClassSearch] = {}
+        together = defaultdict(list)
+        for place, estimator in enumerate(estimators):
+            nominal = fold.nominal(search) if estimator.nominal is None else estimator.nominal
+            if (columns := str(check_nominal(nominal))) not in by_class:
+                by_class[columns] = ClassSearch(train, fold.codes, fold.own_search(search), nominal)
+            # Only exact lists are prefixes of longer ones, so that one search serves every k.
+            together[columns, 0 if search.is_exact else estimator.n_neighbors].append(place)
+        for (columns, _), places in together.items():
             group = [estimators[place] for place in places]
             keys = fold.test_keys(search)
-            found = _predict_together(group, by_class, test, keys, with_recall=with_recall)
+            found = _predict_together(group, by_class[columns], test, keys, with_recall=with_recall)
             yield from zip(places, found, strict=True)
 
     def _check_parameters(self) -> None:
         split_weights(self.weights, check_count("n_neighbors", self.n_neighbors))
         check_choice("approximation", self.approximation, ("mean", "upper", "lower"))
+        check_nominal(self.nominal)
         if isinstance(self.metric, str):  # any other may take only rows of the data's width
             RangeScaling(np.eye(2), self.metric)
 

@@ -7,6 +7,7 @@ from numbers import Real
 from hubkit._core import Picklable
 from hubkit.neighbors.metrics import _compiled
 from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._mixed import HEOM, HVDM, Gower
 from hubkit.neighbors.metrics._precomputed import PrecomputedMetric
 from hubkit.neighbors.metrics._scipy import SCIPY_NAMES, FunctionMetric, ScipyMetric
 
@@ -17,6 +18,9 @@ _OURS = (
     _compiled.ChebyshevMetric(),
     _compiled.InnerProductMetric(),
     PrecomputedMetric(),
+    HEOM(),
+    Gower(),
+    HVDM(),
 )
 METRICS: dict[str, Metric] = {
     metric.name: metric for metric in (*map(ScipyMetric, SCIPY_NAMES), *_OURS)
