@@ -1,12 +1,15 @@
 """The result of `analyze`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from hubkit._core import check_count
 from hubkit._displayable import Displayable
 from hubkit.analysis._suspects import LabelVotes
+
+# By how much the skewness exceeds that of random lists: a rule of thumb, and no test.
+_STRONG, _MODERATE = 2.0, 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -21,6 +24,20 @@ class Analysis(Displayable):
         The same measures if every list were drawn uniformly at random.
     points : DataFrame
         A row per item: its counts and entropies, and whether it is a hub or an anti-hub.
+    classes : DataFrame or None
+        A row per class: its `size`; its `bad_hubness`, the share of its occurrences that are bad,
+        and that share by `chance`; `bad_neighbors`, the share of its own neighbours that are of
+        another class; and its shares of `safe`, `borderline`, `rare` and `outlier` points.
+    dimension : dict
+        The items' intrinsic dimension by "mle" and "twonn", where distances allow it.
+    correlations : dict
+        Spearman's correlation of N_k with "centroid_distance", "density" and "row_length", where
+        each is known and varies.
+    causes : list of str or None
+        Which of "centrality", "row_length", "ties" and "duplicates" account for the hubs. Empty
+        if none does, or there is little hubness; None for a graph, which has no rows to examine.
+    skewness_without : dict
+        For each cause that was put to the test, the skewness with that cause removed.
     class_to_class, weighted_class_to_class : DataFrame or None
         Occurrences by the neighbour's class (row) and the querying class (column).
     permuted_skewness : float or None
@@ -59,6 +76,11 @@ class Analysis(Displayable):
     notes: list[str]
     _votes: LabelVotes | None = None
     call: str | None = None
+    classes: pd.DataFrame | None = None
+    dimension: dict[str, float] = field(default_factory=dict)
+    correlations: dict[str, float] = field(default_factory=dict)
+    causes: list[str] | None = None
+    skewness_without: dict[str, float] = field(default_factory=dict)
 
     @property
     def is_exact(self) -> bool:
@@ -67,6 +89,27 @@ class Analysis(Displayable):
         :meta private:
         """
         return self.backend == "exact"
+
+    @property
+    def grade(self) -> str:
+        """The word for how far the skewness is beyond chance.
+
+        :meta private:
+        """
+        if not self.has_hubness:
+            return "little or no"
+        return "strong" if self._excess_skewness() >= _STRONG else "moderate"
+
+    @property
+    def has_hubness(self) -> bool:
+        """Whether the hubness is at least moderate.
+
+        :meta private:
+        """
+        return self._excess_skewness() >= _MODERATE
+
+    def _excess_skewness(self) -> float:
+        return self.measures["skewness"] - self.chance["skewness"]
 
     def worst_hubs(self, n: int = 10) -> pd.DataFrame:
         """Return up to `n` hubs from `points`: most bad occurrences first, then most in all."""

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hubkit._core import Seed, as_text, check_count, encode_column, record_call, warn
 from hubkit.analysis._analysis import Analysis
+from hubkit.analysis._causes import explain_graph, explain_rows
+from hubkit.analysis._classes import TYPE_NEIGHBORS, describe_classes
 from hubkit.analysis._suspects import LabelVotes
 from hubkit.analysis._ties import (
     Points,
@@ -64,7 +66,7 @@ def analyze(
     cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> Analysis:
-    """Measure hubness, with each figure beside its value under random lists.
+    """Measure hubness, with each figure beside its chance value, and look for its cause.
 
     Parameters
     ----------
@@ -146,10 +148,12 @@ def analyze(
     if isinstance(data, NeighborGraph):
         graph = data.truncate(n_neighbors or min(DEFAULT_NEIGHBORS, data.n_neighbors))
         _check_groups_kept_apart(graph, grouping)
+        nearest = data
         about_ties = "Analyse the data instead of its graph to see how much that matters."
     else:
         points = Points(data, given.get("label"), queries, grouping)
         graph = points.graph(search, n_neighbors or DEFAULT_NEIGHBORS)
+        nearest = graph if labels is None else _wide_enough_for_types(graph, search, points)
         searched_by = backend_words(search.backend)
         if has_many_ties(graph):
             ties = measure_tie_effects(graph, search, points, random_state)
@@ -163,7 +167,7 @@ def analyze(
         )
     for note in notes:
         warn(note)
-    return _describe_graph(
+    analysis = _describe_graph(
         graph,
         labels,
         grouping,
@@ -172,9 +176,24 @@ def analyze(
         backend=searched_by,
         notes=notes,
         call=call,
+        classes=None if labels is None else describe_classes(graph, nearest, labels, grouping),
         permuted_skewness=ties.permuted,
         random_tie_skewness=ties.at_random,
     )
+    if isinstance(data, NeighborGraph):
+        return explain_graph(analysis, data)
+    return explain_rows(analysis, graph, search, points)
+
+
+def _wide_enough_for_types(
+    graph: NeighborGraph, search: SearchSpec, points: Points
+) -> NeighborGraph:
+    if graph.n_neighbors >= TYPE_NEIGHBORS:
+        return graph
+    try:
+        return points.graph(search, TYPE_NEIGHBORS)
+    except ValueError:  # a row has too few others to choose from
+        return graph
 
 
 def _check_graph_options(

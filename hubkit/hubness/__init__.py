@@ -12,6 +12,7 @@ from hubkit.hubness._counts import (
     obstacle_to_relative_weights,
     occurrences,
 )
+from hubkit.hubness._dimension import dimensions_of_graph, dimensions_of_rows, intrinsic_dimension
 from hubkit.hubness._measures import (
     count_measures,
     hub_count,
@@ -28,9 +29,12 @@ __all__ = [
     "check_occurrence_weights",
     "class_occurrences",
     "count_measures",
+    "dimensions_of_graph",
+    "dimensions_of_rows",
     "encode_labels",
     "entry_weights",
     "hub_count",
+    "intrinsic_dimension",
     "neighbor_entropy",
     "obstacle_to_relative_weights",
     "occurrences",

@@ -65,12 +65,23 @@ class RandomLists:
 
     def bad_share(self, labels: Labels) -> float:
         """The expected share of entries whose label is not that of the list's owner."""
+        return float(1 - np.mean(self._good_shares(labels)))
+
+    def bad_shares_by_class(self, labels: Labels) -> Floats:
+        """The expected bad occurrences of each class's items, over all that they can expect."""
+        n_classes = len(labels.classes)
+        per_item = self._sum_over_other_groups(1 / self._eligible)[self._item_groups]
+        total = np.bincount(labels.items, per_item, n_classes)
+        good = np.bincount(labels.rows, self._good_shares(labels), n_classes)
+        return np.asarray(np.maximum(1 - good / np.where(total > 1e-12, total, np.nan), 0))
+
+    def _good_shares(self, labels: Labels) -> Floats:
         n_classes = len(labels.classes)
         alike = np.bincount(labels.items, minlength=n_classes)[labels.rows]
         cells = np.sort(self._item_groups * n_classes + labels.items)
         own_cells = self._row_groups * n_classes + labels.rows
         excluded = np.searchsorted(cells, own_cells, "right") - np.searchsorted(cells, own_cells)
-        return float(1 - np.mean((alike - excluded) / self._eligible))
+        return np.asarray((alike - excluded) / self._eligible)
 
     def _count_shares(self) -> Floats:
         """The expected share of items with each count."""

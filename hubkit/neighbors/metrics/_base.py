@@ -46,6 +46,7 @@ class Metric(Picklable):
     name: str
     is_signed = False  # distances can be negative, so their ratios mean nothing
     is_angular = False  # only the rows' directions count
+    is_squared = False  # a distance is the square of a length, up to a factor
     is_precomputed = False  # a row holds its distances to the items
     fitted_to_data = False  # a pair's distance depends on the other items; see `fit`
     allow_nan = False  # it takes missing values as they are, so nothing is imputed for it

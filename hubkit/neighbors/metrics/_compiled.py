@@ -138,7 +138,7 @@ class InnerProductMetric(CompiledMetric):
 
 class CosineMetric(CompiledMetric):
     name, kind = "cosine", _pairs.COSINE
-    is_angular = True
+    is_angular = is_squared = True
     similarity_at_zero = 1.0
     screens = Screens.PRODUCTS | Screens.INVERTED
 

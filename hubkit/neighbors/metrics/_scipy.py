@@ -15,6 +15,7 @@ from hubkit.neighbors._rows import Rows, kernel_rows
 from hubkit.neighbors.metrics._base import Metric
 
 _FITTED = ("mahalanobis", "seuclidean")
+_SQUARED = ("correlation", "cosine", "sqeuclidean")
 _BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 SCIPY_NAMES = (
     *("braycurtis", "canberra", "correlation", "hamming", "jensenshannon", "matching"),
@@ -31,6 +32,10 @@ class ScipyMetric(Metric):
     @property
     def fitted_to_data(self) -> bool:  # type: ignore[override]
         return self.name in _FITTED
+
+    @property
+    def is_squared(self) -> bool:  # type: ignore[override]
+        return self.name in _SQUARED
 
     @property
     def cache_key(self) -> str:
@@ -74,6 +79,10 @@ class FunctionMetric(Metric):
     is_angular: bool = False
     power: float | None = None
     allow_nan: bool = False
+
+    @property
+    def is_squared(self) -> bool:  # type: ignore[override]
+        return self.name in _SQUARED
 
     def pairwise(self, queries: Floats, items: Floats) -> Floats:
         # SciPy would give a function named like one of its own that metric's types and options.

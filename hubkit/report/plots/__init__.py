@@ -3,6 +3,7 @@
 from hubkit.report.plots._hubness import (
     class_to_class,
     good_against_bad,
+    occurrence_against_centroid,
     occurrence_distribution,
     skewness_against_k,
     weighted_skewness,
@@ -14,6 +15,7 @@ __all__ = [
     "class_to_class",
     "critical_difference",
     "good_against_bad",
+    "occurrence_against_centroid",
     "occurrence_distribution",
     "skewness_against_k",
     "weighted_skewness",

@@ -8,24 +8,24 @@ import pandas as pd
 
 from hubkit._core import check_count, counted, percent
 from hubkit.analysis import Analysis, TieEffects
+from hubkit.hubness import hub_count
 from hubkit.report._document import Document, Figure, Table
 from hubkit.report._words import metric_words, repeat_passages, search_words, sentence
 from hubkit.report.formats._data import matrix_record, with_rows
 from hubkit.report.plots import _hubness as plots
+from hubkit.report.views._causes import cause_findings, class_findings, classes_table
 from hubkit.report.views._tables import class_table, measure_table, point_table
 
-# By how much the skewness exceeds that of random lists: a rule of thumb, and no test.
-_GRADES = ((2.0, "strong"), (0.7, "moderate"))
 _HUB_COLUMNS = ["id", "label", "occurrences", "good", "bad", "weighted_occurrences"]
 _RECORDED = (
     *("name", "n_items", "n_queries", "n_neighbors", "metric", "reduction", "backend", "recall"),
     *("measures", "chance", "permuted_skewness", "random_tie_skewness", "notes", "call"),
+    *("dimension", "correlations", "causes", "skewness_without"),
 )
-
-
-def grade(analysis: Analysis) -> str:
-    excess = analysis.measures["skewness"] - analysis.chance["skewness"]
-    return next((word for least, word in _GRADES if excess >= least), "little or no")
+CURE = (
+    "For classification, try auto-knn (hk.AutoKNNClassifier), which chooses the scaling, metric, "
+    "reduction and voting rule."
+)
 
 
 class AnalysisView:
@@ -87,6 +87,7 @@ class AnalysisView:
             **{key: getattr(result, key) for key in _RECORDED},
             "preparation": self._preparation or None,
             "worst_hubs": with_rows(self._hubs),
+            "classes": None if result.classes is None else result.classes.reset_index(),
             "class_to_class": matrix_record(result.class_to_class),
             "suspects": None if self._suspects is None else with_rows(self._suspects),
         }
@@ -102,6 +103,8 @@ class AnalysisView:
                 note += "occurrences."
             note += " Rows count from 0."
             yield point_table("Worst hubs", self._hubs.filter(_HUB_COLUMNS), note)
+        if result.classes is not None:
+            yield classes_table(result.classes)
         if result.class_to_class is not None:
             note = "How often points of the row's class are in the lists of the column's class."
             roles = ("neighbour", "query")
@@ -114,6 +117,9 @@ class AnalysisView:
         result = self._result
         caption = "How many items are in how many lists. Hubs form a long tail on the right."
         yield Figure(caption, partial(plots.occurrence_distribution, result))
+        if "centroid_distance" in result.points:
+            caption = "Occurrences against distance to the centroid. Central hubs are on the left."
+            yield Figure(caption, partial(plots.occurrence_against_centroid, result))
         if "bad" in result.points:
             caption = (
                 "Good against bad hubness. Points above the line are more often the neighbour of "
@@ -132,19 +138,25 @@ class AnalysisView:
             return f"{percent(measures[name])} {words} (by chance {percent(chance[name])})"
 
         hubs = counted(int(result.points["hub"].sum()), "hub")
+        least = hub_count(k * (result.n_queries or result.n_items), result.n_items)
         found = [
-            f"There is {grade(result)} hubness: the skewness of N_{k} is "
+            f"There is {result.grade} hubness, graded by skewness: the skewness of N_{k} is "
             f"{measures['skewness']:.2f}, where random lists would give {chance['skewness']:.2f}.",
             f"Of all neighbour slots, {beside_chance('hub_occurrence', f'go to {hubs}')}, while "
-            f"{beside_chance('antihub_occurrence', 'of the items are in no list')}.",
+            f"{beside_chance('antihub_occurrence', 'of the items are in no list')}. A hub here "
+            f"is any item in {counted(least, 'list')} or more: at least twice the mean.",
         ]
         if "bad_hubness" in measures:
             bad = beside_chance("bad_hubness", "of the neighbours are of another class")
             found.append(f"Bad hubness: {bad}.")
+            found += class_findings(result)
         ties = TieEffects(result.permuted_skewness, result.random_tie_skewness)
         if ties != TieEffects():
             found.append(
                 "Many lists are cut inside a tie, and sending ties to the lower row can itself "
                 f"make hubs. {ties.describe(measures['skewness'])}"
             )
+        found += cause_findings(result)
+        if result.grade == "strong":
+            found.append(CURE)
         return found

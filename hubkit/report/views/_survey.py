@@ -19,7 +19,8 @@ from hubkit.report._words import (
     sentence,
 )
 from hubkit.report.plots import _hubness as plots
-from hubkit.report.views._analysis import AnalysisView, grade
+from hubkit.report.views._analysis import CURE, AnalysisView
+from hubkit.report.views._causes import class_findings, named_causes
 from hubkit.report.views._tables import measure_cell
 
 _HEADINGS = {
@@ -108,11 +109,11 @@ class SurveyView:
         k = self._deepest[0].n_neighbors
         by_grade: dict[str, list[Any]] = {}
         for each in sorted(self._deepest, key=lambda each: -each.measures["skewness"]):
-            by_grade.setdefault(grade(each), []).append(each.name)
+            by_grade.setdefault(each.grade, []).append(each.name)
         grades = [f"{word} hubness in {listed(names)}" for word, names in by_grade.items()]
         most = max(self._all, key=lambda each: each.measures["skewness"])
         found = [
-            f"At k = {k} there is {'; '.join(grades)}.",
+            f"At k = {k} there is {'; '.join(grades)}. The grades go by skewness.",
             f"The highest skewness is {most.measures['skewness']:.2f}, on {most.name} at k = "
             f"{most.n_neighbors}, where random lists would give {most.chance['skewness']:.2f}.",
         ]
@@ -124,6 +125,11 @@ class SurveyView:
                 f"Weighting the occurrences by distance raises the skewness in {raised} of "
                 f"{len(self._all)} cases."
             )
+        for each in self._deepest:
+            if own := [*named_causes(each), *class_findings(each)]:
+                found.append(f"{each.name}: {' '.join(own)}")
+        if "strong" in by_grade:
+            found.append(CURE)
         return found
 
     def _is_weighted(self) -> bool:
@@ -151,6 +157,9 @@ class SurveyView:
     def _figures(self) -> Iterator[Figure]:
         if len(self._all) > len(self._deepest):
             yield Figure("Skewness against k.", partial(plots.skewness_against_k, self._all))
+        if 1 < len(self._deepest) <= _MOST_PLOTTED_DATASETS:
+            caption = "How many of each data set's items are in how many lists."
+            yield Figure(caption, partial(plots.occurrence_distribution, self._deepest), (6, 3.5))
         if len(self._deepest) > 1 and self._is_weighted():
             caption = f"Skewness at k = {self._deepest[0].n_neighbors}, plain and weighted."
             size = (4.8, max(3.5, 1 + 0.28 * len(self._deepest)))
