@@ -17,8 +17,7 @@ from hubkit.hubness import (
     obstacle_to_relative_weights,
     skewness,
 )
-from hubkit.neighbors import IndexOptions, Metric, NeighborGraph, Rows, resolve_cache
-from hubkit.neighbors.backends._single_precision import first_copies
+from hubkit.neighbors import IndexOptions, Metric, NeighborGraph, Rows, first_copies, resolve_cache
 from hubkit.search import SearchSpec
 
 _DIMENSION_POINTS = (1000, 5000)  # as many as the analysis has lists, within these bounds

@@ -17,9 +17,9 @@ from hubkit.neighbors import (
     NeighborGraph,
     Rows,
     RowsLike,
+    first_copies,
     resolve_metric,
 )
-from hubkit.neighbors.backends._single_precision import first_copies
 
 MLE_NEIGHBORS = 20
 _FEWEST_POINTS = 3

@@ -24,6 +24,7 @@ from hubkit.neighbors.backends._faiss import FaissHNSW
 from hubkit.neighbors.backends._hnswlib import Hnswlib
 from hubkit.neighbors.backends._nndescent import NNDescent
 from hubkit.neighbors.backends._resolve import BACKENDS, BackendLike, resolve_backend
+from hubkit.neighbors.backends._single_precision import first_copies
 from hubkit.neighbors.cache._disk import GraphCache
 from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
 from hubkit.neighbors.exact._lists import items_left
@@ -71,6 +72,7 @@ __all__ = [
     "check_rows",
     "dot",
     "draw_best",
+    "first_copies",
     "four_distances",
     "item_keys",
     "items_left",
