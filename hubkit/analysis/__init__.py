@@ -8,7 +8,6 @@ from hubkit.analysis._analyze import (
     check_column_order,
     search_notes,
 )
-from hubkit.analysis._causes import central_share
 from hubkit.analysis._survey import Survey, survey
 from hubkit.analysis._ties import TieEffects
 
@@ -19,7 +18,6 @@ __all__ = [
     "TieEffects",
     "analyze",
     "backend_words",
-    "central_share",
     "check_column_order",
     "search_notes",
     "survey",

@@ -30,6 +30,10 @@ class Analysis(Displayable):
         another class; and its shares of `safe`, `borderline`, `rare` and `outlier` points.
     dimension : dict
         The items' intrinsic dimension by "mle" and "twonn", where distances allow it.
+    geometry : DataFrame or None
+        A row per item: its `centroid_distance` and, where the metric has one, its `row_length`.
+    central_share : float or None
+        The share of the hubs' occurrences held by the quarter of items nearest the centroid.
     correlations : dict
         Spearman's correlation of N_k with "centroid_distance", "density" and "row_length", where
         each is known and varies.
@@ -78,6 +82,8 @@ class Analysis(Displayable):
     call: str | None = None
     classes: pd.DataFrame | None = None
     dimension: dict[str, float] = field(default_factory=dict)
+    geometry: pd.DataFrame | None = None
+    central_share: float | None = None
     correlations: dict[str, float] = field(default_factory=dict)
     causes: list[str] | None = None
     skewness_without: dict[str, float] = field(default_factory=dict)

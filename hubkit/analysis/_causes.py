@@ -43,9 +43,11 @@ def explain_rows(
     power = norm_power(index.metric)
     if power is not None and not index.metric.is_angular:
         columns["row_length"] = row_lengths(points.items, power)
+    geometry = pd.DataFrame(columns)
     analysis = replace(
         analysis,
-        points=analysis.points.assign(**columns),
+        geometry=geometry,
+        central_share=_central_share(analysis.points, geometry, 0.25),
         dimension=_dimension(points, exact, len(graph)),
         correlations=_correlations(analysis, columns | _density(graph)),
         causes=[],
@@ -55,9 +57,9 @@ def explain_rows(
     )
 
 
-def central_share(points: pd.DataFrame, nearest: float = 0.25) -> float:
+def _central_share(points: pd.DataFrame, geometry: pd.DataFrame, nearest: float) -> float:
     """The share of the hubs' occurrences held by the share of items `nearest` the centroid."""
-    is_central = points["centroid_distance"].rank(method="max", pct=True) <= nearest
+    is_central = geometry["centroid_distance"].rank(method="max", pct=True) <= nearest
     return _mean_over_hubs(points, is_central)
 
 
@@ -151,7 +153,8 @@ def _with_unit_rows(analysis: Analysis, points: Points, metric: Metric) -> Point
     power = norm_power(metric)
     if power is None or "row_length" not in analysis.correlations:
         return None
-    lengths = analysis.points["row_length"]
+    assert analysis.geometry is not None
+    lengths = analysis.geometry["row_length"]
     of_hubs, usual = _mean_over_hubs(analysis.points, lengths), lengths.median()
     stand_out = of_hubs > usual if metric.is_signed else of_hubs <= _LONGEST_SHORT_HUB * usual
     if not stand_out:
@@ -166,8 +169,9 @@ def _check_room_for_copy(rows: Rows) -> None:
 
 
 def _hubs_are_central(analysis: Analysis) -> bool:
+    assert analysis.geometry is not None and analysis.central_share is not None
     correlation = analysis.correlations.get("centroid_distance")
-    if correlation is None or central_share(analysis.points) < 2 / 3:
+    if correlation is None or analysis.central_share < 2 / 3:
         return False
     # A few hubs can lie in the nearest quarter by luck: ask for a trend, or for the very centre.
-    return correlation <= -0.2 or central_share(analysis.points, 0.02) >= 0.5
+    return correlation <= -0.2 or _central_share(analysis.points, analysis.geometry, 0.02) >= 0.5

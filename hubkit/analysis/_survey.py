@@ -94,5 +94,5 @@ def _sweep(data: Dataset, ks: Sequence[int], **keywords: Any) -> Iterator[Analys
             raise ValueError(f"{data.name}: {error}") from None
         if k != ks[0]:
             hubs = analysis.points[analysis.points["hub"]]
-            analysis = replace(analysis, points=hubs, _votes=None)
+            analysis = replace(analysis, points=hubs, geometry=None, _votes=None)
         yield analysis

@@ -73,7 +73,7 @@ def test_correlations_and_dimension_match_their_definitions(metric, layout):
         central = cdist(X, [X.mean(axis=0)], metric)[:, 0]
     counts = stats.rankdata(analysis.points["occurrences"])
 
-    assert analysis.points["centroid_distance"].to_numpy() == pytest.approx(central)
+    assert analysis.geometry["centroid_distance"].to_numpy() == pytest.approx(central)
     for name, values in (("centroid_distance", central), ("density", -np.sort(distances)[:, 10])):
         expected = np.corrcoef(counts, stats.rankdata(values.round(12)))[0, 1]
         assert analysis.correlations[name] == pytest.approx(expected, abs=1e-3)

@@ -156,9 +156,9 @@ def occurrence_against_centroid(analysis: Analysis, ax: Axes | None = None) -> A
     'distance to the centroid'
     """
     check_result(analysis, Analysis, "hk.analyze")
-    if "centroid_distance" not in analysis.points:
+    if analysis.geometry is None:
         raise ValueError("This analysis has no distances to the centroid; pass X to hk.analyze.")
-    points, ax = analysis.points, axes(ax)
+    points, ax = analysis.points.join(analysis.geometry), axes(ax)
     if len(points) > _MOST_DOTS:  # the tail is what the figure is for
         tail = points["occurrences"].nlargest(_MOST_DOTS // 10).index
         points = points.loc[tail.union(points.sample(_MOST_DOTS, random_state=0).index)]

@@ -20,7 +20,7 @@ _HUB_COLUMNS = ["id", "label", "occurrences", "good", "bad", "weighted_occurrenc
 _RECORDED = (
     *("name", "n_items", "n_queries", "n_neighbors", "metric", "reduction", "backend", "recall"),
     *("measures", "chance", "permuted_skewness", "random_tie_skewness", "notes", "call"),
-    *("dimension", "correlations", "causes", "skewness_without"),
+    *("dimension", "correlations", "central_share", "causes", "skewness_without"),
 )
 CURE = (
     "For classification, try auto-knn (hk.AutoKNNClassifier), which chooses the scaling, metric, "
@@ -117,7 +117,7 @@ class AnalysisView:
         result = self._result
         caption = "How many items are in how many lists. Hubs form a long tail on the right."
         yield Figure(caption, partial(plots.occurrence_distribution, result))
-        if "centroid_distance" in result.points:
+        if result.geometry is not None:
             caption = "Occurrences against distance to the centroid. Central hubs are on the left."
             yield Figure(caption, partial(plots.occurrence_against_centroid, result))
         if "bad" in result.points:

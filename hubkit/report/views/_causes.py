@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hubkit._core import counted, listed, percent
-from hubkit.analysis import Analysis, central_share
+from hubkit.analysis import Analysis
 from hubkit.report._document import Cell, Table
 from hubkit.report._words import number, share
 
@@ -24,7 +24,7 @@ _CLASS_FIGURES = {
     "bad_hubness": "its bad hubness is {}",
     "bad_neighbors": "{} of its own neighbours are of another class",
 }
-_MOST_NAMED_CLASSES, _MOST_TABLED_CLASSES = 3, 30
+_MOST_NAMED_CLASSES, _MOST_TABLED_CLASSES, _WORST_TABLED_CLASSES = 3, 30, 10
 
 
 def cause_findings(result: Analysis) -> Iterator[str]:
@@ -54,7 +54,7 @@ def named_causes(result: Analysis) -> Iterator[str]:
         if cause == "centrality":
             yield (
                 "Centrality accounts for the hubs: the quarter of the items nearest the centroid "
-                f"holds {percent(central_share(result.points))} of the hubs' slots."
+                f"holds {percent(result.central_share or 0)} of the hubs' slots."
             )
             continue
         subject, condition = _TRIALS[cause]
@@ -100,7 +100,7 @@ def classes_table(classes: pd.DataFrame) -> Table:
         )
     if len(classes) > _MOST_TABLED_CLASSES:
         note += f" These are the worst of {len(classes):,} classes; JSON output has them all."
-        classes = _worst_first(classes).head(_MOST_TABLED_CLASSES)[classes.columns]
+        classes = _worst_first(classes).head(_WORST_TABLED_CLASSES)[classes.columns]
     counts = classes.filter(["size", "queries"])
     shares = classes.drop(columns=counts.columns)
     rows: list[list[Cell]] = [
