@@ -54,6 +54,8 @@ class Analysis(Displayable):
     n_queries : int or None
         None when the items are their own queries.
     metric, reduction, backend : str or None
+    ties : {"first", "random"}
+        Whether equal distances went to the lower row, or were drawn.
     recall : float or None
         The share of true neighbours that the search found: 1 if exact, None if unknown.
     notes : list of str
@@ -80,6 +82,7 @@ class Analysis(Displayable):
     notes: list[str]
     _votes: LabelVotes | None = None
     call: str | None = None
+    ties: str = "first"
     classes: pd.DataFrame | None = None
     dimension: dict[str, float] = field(default_factory=dict)
     geometry: pd.DataFrame | None = None

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Seed, as_text, check_count, encode_column, record_call, warn
+from hubkit._core import Seed, as_text, check_choice, check_count, encode_column, record_call, warn
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._causes import explain_graph, explain_rows
 from hubkit.analysis._classes import TYPE_NEIGHBORS, describe_classes
@@ -33,12 +33,14 @@ from hubkit.hubness import (
     skewness,
 )
 from hubkit.neighbors import (
+    TIE_RULES,
     BackendLike,
     CacheLike,
     IndexOptions,
     MetricLike,
     NeighborGraph,
     RowsLike,
+    Ties,
     resolve_backend,
     resolve_metric,
 )
@@ -60,6 +62,7 @@ def analyze(
     groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
     reduction: ReductionLike = None,
+    ties: Ties = "first",
     random_state: Seed = 0,
     metric: MetricLike = "manhattan",
     backend: BackendLike = "exact",
@@ -86,8 +89,10 @@ def analyze(
         was made with, so that the chance values allow for them.
     reduction : str or reducer, optional
         Measure the lists after this hubness reduction.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, which can itself make hubs, or are drawn.
     random_state : int, default=0
-        Seeds the checks on the effect of ties.
+        Seeds those draws, and the checks on the effect of ties.
     metric, backend, cache, n_jobs
         As in `neighbor_graph`.
 
@@ -126,11 +131,12 @@ def analyze(
         check_count("n_neighbors", n_neighbors)
 
     if isinstance(data, NeighborGraph):
-        _check_graph_options(data, queries, reduction, metric)
+        _check_graph_options(data, queries, reduction, metric, ties)
         n_items, n_queries = data.n_items, None if data.same_points else len(data)
     else:
         check_column_order(data, queries)
-        search = SearchSpec.resolve(IndexOptions(metric, backend, cache, n_jobs), reduction)
+        options = IndexOptions(metric, backend, cache, n_jobs, ties, random_state)
+        search = SearchSpec.resolve(options, reduction)
         measure = search.resolved_metric
         data = measure.mark_nominal(measure.as_rows(data), nominal)
         queries = None if queries is None else measure.as_rows(queries, "queries")
@@ -144,7 +150,7 @@ def analyze(
     labels = None if unlabelled_queries else encode_labels(y, query_labels, n_items, n_queries)
     grouping = encode_labels(groups, query_groups, n_items, n_queries, ("groups", "query_groups"))
 
-    ties, searched_by = TieEffects(), None
+    effects, searched_by = TieEffects(), None
     if isinstance(data, NeighborGraph):
         graph = data.truncate(n_neighbors or min(DEFAULT_NEIGHBORS, data.n_neighbors))
         _check_groups_kept_apart(graph, grouping)
@@ -156,8 +162,8 @@ def analyze(
         nearest = graph if labels is None else _wide_enough_for_types(graph, search, points)
         searched_by = backend_words(search.backend)
         if has_many_ties(graph):
-            ties = measure_tie_effects(graph, search, points, random_state)
-        about_ties = ties.describe(skewness_of(graph))
+            effects = measure_tie_effects(graph, search, points, random_state)
+        about_ties = f"{effects.describe(skewness_of(graph))} To draw them, pass ties='random'."
 
     notes = search_notes(graph, about_ties)
     if labels is not None and len(labels.classes) > MAX_TABLED_CLASSES:
@@ -177,8 +183,8 @@ def analyze(
         notes=notes,
         call=call,
         classes=None if labels is None else describe_classes(graph, nearest, labels, grouping),
-        permuted_skewness=ties.permuted,
-        random_tie_skewness=ties.at_random,
+        permuted_skewness=effects.permuted,
+        random_tie_skewness=effects.at_random,
     )
     if isinstance(data, NeighborGraph):
         return explain_graph(analysis, data)
@@ -197,11 +203,13 @@ def _wide_enough_for_types(
 
 
 def _check_graph_options(
-    graph: NeighborGraph, queries: object, reduction: object, metric: MetricLike
+    graph: NeighborGraph, queries: object, reduction: object, metric: MetricLike, ties: Ties
 ) -> None:
     for option, value in (("queries", queries), ("reduction", reduction)):
         if value is not None:
             raise ValueError(f"{option} needs the data, but a graph was given; pass X instead.")
+    if check_choice("ties", ties, TIE_RULES) not in ("first", graph.ties):
+        raise ValueError("ties='random' needs the data, but a graph was given; pass X instead.")
     asked = resolve_metric(metric).name
     if graph.metric is not None and asked not in (graph.metric, IndexOptions.metric):
         raise ValueError(
@@ -274,6 +282,7 @@ def _describe_graph(
         n_neighbors=graph.n_neighbors,
         metric=graph.metric,
         reduction=graph.reduction,
+        ties=graph.ties,
         recall=graph.recall,
         _votes=votes,
         **fields,

@@ -1,19 +1,20 @@
 """Telling how much of the hubness comes from sending ties to the lower row."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import Integers, Seed, blocks, check_fits_in_memory
+from hubkit._core import Integers, Seed, check_fits_in_memory
 from hubkit.hubness import Labels, skewness
-from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows
+from hubkit.neighbors import NeighborGraph, NeighborIndex, Rows, first_copies
 from hubkit.search import SearchSpec
 
 _MANY_LISTS, _MANY_ENTRIES = 0.5, 0.1
-_BLOCK_ENTRIES = 2**21
-_SPARE_ENTRIES = 20_000_000
+_MOST_TIED_PAIRS = 200_000_000
+_SAMPLED_LISTS = 32
 
 
 class Points(NamedTuple):
@@ -24,10 +25,18 @@ class Points(NamedTuple):
     queries: Rows | None
     groups: Labels | None
 
-    def graph(self, search: SearchSpec, n_neighbors: int) -> NeighborGraph:
+    def graph(
+        self, search: SearchSpec, n_neighbors: int, *, draw_by_row: bool = False
+    ) -> NeighborGraph:
+        """Search them. With `draw_by_row`, identical queries draw their ties apart."""
         groups = None if self.groups is None else self.groups.items
         query_groups = None if self.groups is None or self.queries is None else self.groups.rows
         searcher = search.fit(self.items, self.y, groups=groups)
+        if draw_by_row and self.queries is not None and isinstance(searcher.source, NeighborIndex):
+            rows = np.arange(self.queries.shape[0])
+            return searcher.source.graph(
+                n_neighbors, self.queries, groups=groups, query_groups=query_groups, as_items=rows
+            )
         return searcher.graph(n_neighbors, self.queries, query_groups=query_groups)
 
     def reordered(self, order: Integers, *, precomputed: bool) -> "Points":
@@ -61,9 +70,10 @@ class TieEffects(NamedTuple):
 def has_many_ties(graph: NeighborGraph) -> bool:
     """Whether half the lists are cut inside a tie, or such ties hold a tenth of all entries.
 
+    Ties that were drawn do not count, since they favour no row.
     Whole-number features often cut a quarter of the lists in a tie of two, which changes little.
     """
-    if graph.tied is None or graph.distances is None:
+    if graph.tied is None or graph.distances is None or graph.ties == "random":
         return False
     cut = graph.distances[graph.tied]
     entries = int(np.count_nonzero(cut == cut[:, -1:]))
@@ -74,16 +84,35 @@ def measure_tie_effects(
     graph: NeighborGraph, search: SearchSpec, points: Points, random_state: Seed
 ) -> TieEffects:
     """Repeat the `search` that gave `graph` under other tie rules."""
-    rng, search = np.random.default_rng(random_state), replace(search, cache=False)
-    permuted = counts = None
+    rng, k = np.random.default_rng(random_state), graph.n_neighbors
+    permuted = at_random = None
     if _can_be_copied(points.items):
         order = rng.permutation(graph.n_items)
         shuffled = points.reordered(order, precomputed=search.is_precomputed)
-        permuted = skewness_of(shuffled.graph(search, graph.n_neighbors))
-    if search.reducer is None and search.is_exact:
-        index = search.index(points.items, points.y)
-        counts = _counts_with_random_ties(graph, index, points.queries, points.groups, rng)
-    return TieEffects(permuted, None if counts is None else skewness(counts))
+        permuted = skewness_of(shuffled.graph(replace(search, cache=False), k))
+    # Following a tie takes an exact search, which the user of another backend has not asked for.
+    if search.is_exact and not _ties_are_too_wide(graph, search, points):
+        seed = random_state if isinstance(random_state, Integral) else rng
+        drawn = replace(search, ties="random", random_state=seed)
+        at_random = skewness_of(points.graph(drawn, k, draw_by_row=True))
+    return TieEffects(permuted, at_random)
+
+
+def _ties_are_too_wide(graph: NeighborGraph, search: SearchSpec, points: Points) -> bool:
+    """Whether a sample of the cut lists puts their ties at too many pairs of distinct rows."""
+    if search.is_precomputed or len(graph) * graph.n_items <= _MOST_TIED_PAIRS:
+        return False
+    queries = points.items if points.queries is None else points.queries
+    cut, distinct = (
+        np.unique(first_copies(queries)[graph.tied]),
+        np.unique(first_copies(points.items)),
+    )
+    sample = cut[:: max(1, len(cut) // _SAMPLED_LISTS)]
+    rank, n_pairs = min(graph.n_neighbors, graph.n_items - 1), 0
+    for _, distances in search.index(points.items, points.y).distance_blocks(queries[sample]):
+        radii = np.partition(distances, rank)[:, rank, None]
+        n_pairs += int(np.count_nonzero(distances[:, distinct] <= radii))
+    return n_pairs / len(sample) * len(cut) > _MOST_TIED_PAIRS
 
 
 def _can_be_copied(items: Rows) -> bool:
@@ -96,48 +125,3 @@ def _can_be_copied(items: Rows) -> bool:
 
 def skewness_of(graph: NeighborGraph) -> float:
     return skewness(np.bincount(graph.indices.ravel(), minlength=graph.n_items))
-
-
-def _counts_with_random_ties(
-    graph: NeighborGraph,
-    index: NeighborIndex,
-    queries: Rows | None,
-    groups: Labels | None,
-    rng: np.random.Generator,
-) -> Integers | None:
-    """Count occurrences with each list's tie broken by a draw of its own.
-
-    Shuffling the rows cannot show this: any one order favours its own first rows in every list.
-    The cut lists are searched deeper until their ties end; None if that would take too long.
-    """
-    assert graph.tied is not None
-    n_items, k = graph.n_items, graph.n_neighbors
-    if groups is not None:
-        item_groups, row_groups = groups.items, groups.rows
-    else:
-        item_groups = np.arange(n_items)
-        row_groups = item_groups if queries is None else np.full(len(graph), n_items)
-    eligible = n_items - np.bincount(item_groups, minlength=row_groups.max() + 1)[row_groups]
-    query_rows = index.items if queries is None else queries
-
-    counts = np.bincount(graph.indices[~graph.tied].ravel(), minlength=n_items)
-    waiting, depth, budget = graph.tied.copy(), k, 16 * graph.indices.size + _SPARE_ENTRIES
-    while waiting.any():
-        pending = np.flatnonzero(waiting)
-        depth = min(2 * depth + 8, int(eligible[pending].min()))
-        budget -= depth * len(pending)
-        if budget < 0:
-            return None
-        for block in blocks(len(pending), _BLOCK_ENTRIES // depth):
-            rows = pending[block]
-            deep = index.graph(
-                depth, query_rows[rows], groups=item_groups, query_groups=row_groups[rows]
-            )
-            assert deep.distances is not None
-            ended = (deep.distances[:, -1] > deep.distances[:, k - 1]) | (eligible[rows] == depth)
-            distances = deep.distances[ended]
-            order = np.lexsort((rng.random(distances.shape), distances))[:, :k]
-            chosen = np.take_along_axis(deep.indices[ended], order, axis=1)
-            counts += np.bincount(chosen.ravel(), minlength=n_items)
-            waiting[rows[ended]] = False
-    return counts

@@ -28,7 +28,8 @@ def register(commands: Any) -> None:
     add("--query-labels", metavar="FILE", help="their labels, if not in that file; as --labels")
     add("--query-groups", metavar="COLUMN|FILE", help="their groups, needed with --groups")
     _flags.add_preparation(group, "the items")
-    _flags.add_seed(group, "the check of what ties do")
+    _flags.add_ties(group, "equally near rows")
+    _flags.add_seed(group, "the ties, and the check of what they do")
     _flags.add_search(parser)
     _flags.add_reading(parser, needs_label=False)
     group = _flags.add_output(parser)
@@ -56,9 +57,8 @@ def run(args: Namespace) -> None:
             queries=queries,
             suspects=args.suspects,
             reduction=args.reduction,
-            random_state=args.random_state,
             **_flags.preparation(args),
-            **search,
+            **search | {"random_state": args.random_state},
         )
     options = {name: getattr(args, name) for name in ("hubs", "suspects", "details")}
     write_result(

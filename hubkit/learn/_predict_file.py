@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from tqdm import tqdm
 
-from hubkit._core import Floats, PathLike, atomic_write, blocks, csv_text
+from hubkit._core import Floats, PathLike, Seed, atomic_write, blocks, check_choice, csv_text
 from hubkit.datasets import Dataset, load_for_prediction, nominal_of
 from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
+from hubkit.neighbors import TIE_RULES, Ties
 from hubkit.preprocessing import Preprocessor, StepLike
 from hubkit.search import input_metric, set_nominal
 
@@ -36,6 +37,8 @@ def predict_file(
     method: str | BaseEstimator = "hiknn",
     scale: StepLike = None,
     impute: StepLike = "mean",
+    ties: Ties = "first",
+    random_state: Seed = 0,
     progress: bool | None = None,
     **load_options: PathLike | int | Sequence[str | int] | None,
 ) -> FileSummary:
@@ -58,6 +61,11 @@ def predict_file(
     impute : {"mean", "median", "most_frequent"}, transformer or None, default="mean"
         Fills the missing values of both files from `train`. A name is skipped for a metric that
         takes them as they are.
+    ties : {"first", "random"}, default="first"
+        "random" has one of hubkit's classifiers draw among equally near rows and tied classes.
+        The default leaves a classifier object with its own rule.
+    random_state : int or None, default=0
+        Seeds those draws.
     progress : bool, optional
         Show a count on standard error. By default only if that is a terminal.
     **load_options
@@ -69,6 +77,14 @@ def predict_file(
         `n_rows`, the `accuracy` (None unless every test row has a label) and the search's
         `recall` on the first block (None if unknown).
     """
+    if check_choice("ties", ties, TIE_RULES) == "random":
+        method = classifier(method) if isinstance(method, str) else clone(method)
+        if not {"ties", "random_state"} <= method.get_params(deep=False).keys():
+            raise ValueError(
+                f"{type(method).__name__} has no ties and random_state; set them on the hubkit "
+                "classifier inside it, or leave ties='random' out."
+            )
+        method.set_params(ties=ties, random_state=random_state)
     keywords: dict[str, Any] = load_options  # each has a type of its own in `load`
     data, chunks = load_for_prediction(train, test, **keywords)
     return predict_rows(data, chunks, output, method, scale, impute, progress)

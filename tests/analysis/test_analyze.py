@@ -166,19 +166,46 @@ def test_many_ties_bring_a_warning_and_the_skewness_of_shuffled_rows(ternary, fo
     assert analysis.random_tie_skewness == pytest.approx(np.mean(fair), abs=4 * np.std(fair))
 
 
-def test_only_random_ties_reveal_the_hubs_that_duplicates_make(monkeypatch):
+def test_only_random_ties_reveal_the_hubs_that_duplicates_make():
     X = np.random.default_rng(0).normal(size=(600, 3))
     X[:150] = 9
 
     with pytest.warns(hk.HubkitWarning, match="broken at random"):
         analysis = hk.analyze(X)
-    monkeypatch.setattr("hubkit.analysis._ties._SPARE_ENTRIES", -90_000)
-    with pytest.warns(hk.HubkitWarning, match="rows permuted"):
-        too_long = hk.analyze(X)
+    drawn = hk.analyze(X, ties="random")
 
     assert min(analysis.measures["skewness"], analysis.permuted_skewness) > 5
     assert abs(analysis.random_tie_skewness) < 0.5
-    assert too_long.random_tie_skewness is None
+    assert drawn.measures["skewness"] == analysis.random_tie_skewness
+    assert drawn.notes == []
+
+
+def test_random_ties_leave_ternary_rows_as_skewed_as_chance():
+    X = np.random.default_rng(0).integers(3, size=(3000, 6))
+
+    analysis = hk.analyze(X, ties="random")
+
+    assert analysis.measures["skewness"] == pytest.approx(analysis.chance["skewness"], abs=0.15)
+    of_graph = hk.analyze(hk.neighbor_graph(X, 10, ties="random"))
+    assert (of_graph.measures, of_graph.notes) == (analysis.measures, [])
+    with pytest.raises(ValueError, match="needs the data"):
+        hk.analyze(hk.neighbor_graph(X, 10), ties="random")
+
+
+def test_only_wide_ties_among_distinct_rows_cost_the_random_tie_figure(monkeypatch):
+    monkeypatch.setattr("hubkit.analysis._ties._MOST_TIED_PAIRS", 5000)
+
+    with pytest.warns(hk.HubkitWarning, match="rows permuted"):
+        distinct, identical = hk.analyze(np.eye(100)), hk.analyze(np.ones((100, 100)))
+
+    assert distinct.random_tie_skewness is None and identical.random_tie_skewness < 1
+
+
+def test_identical_queries_draw_apart_for_the_random_tie_figure():
+    with pytest.warns(hk.HubkitWarning, match="pass ties='random'"):
+        analysis = hk.analyze(np.eye(300), queries=np.zeros((300, 300)))
+
+    assert analysis.measures["skewness"] > 5 and abs(analysis.random_tie_skewness) < 0.7
 
 
 def test_scattered_ties_bring_no_warning():

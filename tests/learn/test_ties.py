@@ -57,7 +57,10 @@ def test_a_file_gets_the_estimators_draws(ternary, tmp_path):
     model = hk.KNNClassifier(4, ties="random", random_state=2)
     expected = clone(model).fit(X[40:], y[40:]).predict(X[:40]).tolist()
 
-    for options in ({"method": model},):
+    for options in (
+        {"method": model},
+        {"method": hk.KNNClassifier(4), "ties": "random", "random_state": 2},
+    ):
         output = io.StringIO()
         hk.predict_file(tmp_path / "train.csv", tmp_path / "test.csv", output, **options)
         assert pd.read_csv(io.StringIO(output.getvalue())).predicted.tolist() == expected

@@ -10,7 +10,7 @@ from hubkit._core import check_count, counted, percent
 from hubkit.analysis import Analysis, TieEffects
 from hubkit.hubness import hub_count
 from hubkit.report._document import Document, Figure, Table
-from hubkit.report._words import metric_words, repeat_passages, search_words, sentence
+from hubkit.report._words import RANDOM_TIES, metric_words, repeat_passages, search_words, sentence
 from hubkit.report.formats._data import matrix_record, with_rows
 from hubkit.report.plots import _hubness as plots
 from hubkit.report.views._causes import cause_findings, class_findings, classes_table
@@ -19,7 +19,7 @@ from hubkit.report.views._tables import class_table, measure_table, point_table
 _HUB_COLUMNS = ["id", "label", "occurrences", "good", "bad", "weighted_occurrences"]
 _RECORDED = (
     *("name", "n_items", "n_queries", "n_neighbors", "metric", "reduction", "backend", "recall"),
-    *("measures", "chance", "permuted_skewness", "random_tie_skewness", "notes", "call"),
+    *("measures", "chance", "permuted_skewness", "random_tie_skewness", "ties", "notes", "call"),
     *("dimension", "correlations", "central_share", "causes", "skewness_without"),
 )
 CURE = (
@@ -57,6 +57,7 @@ class AnalysisView:
                 [
                     metric_words(result.metric, result.reduction),
                     search_words(result.backend, [result.recall], result.is_exact),
+                    RANDOM_TIES if result.ties == "random" else "",
                     f"k = {result.n_neighbors}",
                     size,
                     self._preparation,

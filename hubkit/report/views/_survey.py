@@ -11,6 +11,7 @@ from hubkit._core import listed
 from hubkit.analysis import Analysis, Survey
 from hubkit.report._document import Cell, Document, Figure, Number, Table
 from hubkit.report._words import (
+    RANDOM_TIES,
     k_range,
     metric_words,
     recall_text,
@@ -67,6 +68,7 @@ class SurveyView:
                 [
                     metric_words(first.metric, first.reduction),
                     search_words(first.backend, recalls, first.is_exact),
+                    RANDOM_TIES if first.ties == "random" else "",
                     k_range(each.n_neighbors for each in self._all),
                     self._preparation,
                 ]
