@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from hubkit._core import Floats, Integers, check_choice
+from hubkit._core import Floats, Integers, Seed, check_choice
 from hubkit.hubness import occurrences
 from hubkit.learn._checks import check_contamination, check_neighbor_count, share_of
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike, Ties
 from hubkit.search import SearchEstimator
 
 # Blends are counted in whole twentieths, so that rounding cannot split a tie.
@@ -49,7 +49,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
     novelty : bool, default=False
         Whether to judge new rows. A new row's count is that of the training rows that would list
         it, which takes its distance to each of them.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         As in `hubkit.neighbor_graph`.
 
     Attributes
@@ -75,6 +75,8 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         novelty: bool = False,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -83,6 +85,7 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         self.contamination = contamination
         self.novelty = novelty
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
         """Count the occurrences of the rows `X`, and score them. `y` is ignored."""

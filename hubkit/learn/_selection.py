@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import Tags, _safe_indexing
 
-from hubkit._core import Floats, Integers, check_choice, check_count
+from hubkit._core import Floats, Integers, Seed, check_choice, check_count
 from hubkit.hubness import occurrences
 from hubkit.learn._checks import check_neighbor_count, check_number, encode_classes, share_of
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike, Ties
 from hubkit.search import SearchEstimator
 
 CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
@@ -70,7 +70,7 @@ class InsightSelector(Selector):
         way, the best point of each class that is then missing is added.
     coverage : float, default=0.7
         The share of all occurrences that the kept points must hold.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         As in `hubkit.neighbor_graph`.
 
     Attributes
@@ -90,6 +90,8 @@ class InsightSelector(Selector):
         coverage: float = 0.7,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
@@ -98,6 +100,7 @@ class InsightSelector(Selector):
         self.n_keep = n_keep
         self.coverage = coverage
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         n_rows = len(codes)

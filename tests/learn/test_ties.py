@@ -66,6 +66,13 @@ def test_a_file_gets_the_estimators_draws(ternary, tmp_path):
         assert pd.read_csv(io.StringIO(output.getvalue())).predicted.tolist() == expected
 
 
+def test_late_duplicates_are_not_antihubs():
+    X, y = np.zeros((200, 2)), np.arange(200) % 2
+    counts = hk.AntiHubDetector(20, ties="random").fit(X).occurrences_
+    assert counts.min() > 5 and hk.AntiHubDetector(20).fit(X).occurrences_.min() == 0
+    assert hk.InsightSelector(20, ties="random").fit(X, y).scores_.min() > 0
+
+
 class SeedSetFirst(hk.KNNClassifier):
     def __init__(self, random_state=None):
         self.random_state = random_state
