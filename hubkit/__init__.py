@@ -60,7 +60,9 @@ from hubkit.neighbors import (
 from hubkit.preprocessing import BlockScaler, Centering, FNorm
 from hubkit.reduction import (
     CSLS,
+    ICDM,
     NICDM,
+    NNN,
     DisSimLocal,
     InvertedSoftmax,
     LocalScaling,
@@ -69,14 +71,17 @@ from hubkit.reduction import (
     Reducer,
     SimCos,
     SimHub,
+    Sinkhorn,
     reducer,
 )
-from hubkit.retrieval import Audit, audit, distinct_rows
+from hubkit.retrieval import Audit, Correction, audit, distinct_rows
 from hubkit.search import NeighborsTransformer
 
 __all__ = [
     "CSLS",
+    "ICDM",
     "NICDM",
+    "NNN",
     "AKNNClassifier",
     "Analysis",
     "AntiHubDetector",
@@ -86,6 +91,7 @@ __all__ = [
     "Centering",
     "Comparison",
     "CondensedSelector",
+    "Correction",
     "DaskExact",
     "Dataset",
     "DisSimLocal",
@@ -125,6 +131,7 @@ __all__ = [
     "Reducer",
     "SimCos",
     "SimHub",
+    "Sinkhorn",
     "TTest",
     "__version__",
     "analyze",

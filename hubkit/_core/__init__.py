@@ -1,5 +1,6 @@
 """Plumbing that every other package may use."""
 
+from hubkit._core._arrays import Arrays, read_arrays, write_arrays
 from hubkit._core._checks import (
     check_choice,
     check_count,
@@ -18,6 +19,7 @@ from hubkit._core._files import (
 )
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
+from hubkit._core._named import Named, named_list, named_text, parameter_text
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object, picklable_class
 from hubkit._core._rounding import varies
 from hubkit._core._threads import blocks, run_tasks, thread_count
@@ -30,6 +32,7 @@ __all__ = [
     "INCIDENTAL",
     "UPGRADES",
     "VERSION",
+    "Arrays",
     "Booleans",
     "CodeWriter",
     "DaskClient",
@@ -37,6 +40,7 @@ __all__ = [
     "HubkitWarning",
     "Integers",
     "Matrix",
+    "Named",
     "PathLike",
     "Picklable",
     "Seed",
@@ -58,17 +62,22 @@ __all__ = [
     "is_ours",
     "kernel",
     "listed",
+    "named_list",
+    "named_text",
     "new_object",
     "one_line",
+    "parameter_text",
     "percent",
     "picklable_class",
     "printable",
     "quoted",
+    "read_arrays",
     "record_call",
     "run_tasks",
     "thread_count",
     "varies",
     "warn",
+    "write_arrays",
     "write_csv",
     "write_text",
 ]

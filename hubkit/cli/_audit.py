@@ -4,13 +4,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from hubkit._core import write_csv
+from hubkit._core import named_list, named_text, write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.report import with_rows
-from hubkit.retrieval import WITH_OFFSETS, VectorFile, audit
+from hubkit.retrieval import EXPORTED, WITH_OFFSETS, VectorFile, audit
 
 _PASSED_ON = (
     *("query_ids", "truth", "query_labels", "n_neighbors"),
@@ -40,10 +40,10 @@ def register(commands: Any) -> None:
     )
     group.add_argument(
         *("--reductions", "--reduction"),
-        type=_values.names,
+        type=_values.argument(_reductions),
         metavar="NAME,...",
-        help="the reductions to try, as in csls,nicdm,centering, or none (default: those that "
-        "suit the metric)",
+        help="the reductions to try, as in csls,nnn:alpha=1,centering, or none (default: those "
+        "that suit the metric, tuned)",
     )
     _flags.add_count(
         group,
@@ -65,14 +65,25 @@ def register(commands: Any) -> None:
     _flags.add_hub_count(group)
     add = group.add_argument
     add("--points", metavar="FILE", help="write each item's count as CSV")
-    add("--export", metavar="FILE", help="write each item's re-ranking offset as .npy or .csv")
-    add("--export-reduction", choices=WITH_OFFSETS, help="whose offsets (default: the better)")
+    add("--correction", metavar="FILE", help="save the best offset method, for hk.Correction.load")
+    add("--export", metavar="FILE", help="write each item's untuned offset as .npy or .csv")
+    add(
+        "--export-reduction",
+        choices=WITH_OFFSETS,
+        help="the method for --correction and --export (default: the best)",
+    )
+
+
+def _reductions(text: str) -> list[str]:
+    return [named_text(name, parameters) for name, parameters in named_list(text) if name]
 
 
 def run(args: Namespace) -> None:
     check_outputs(args)
     if args.export is not None:
         _check_export(args)
+    if args.correction is not None:
+        _check_tried(args, "--correction", WITH_OFFSETS)
     with _flags.search(args) as search:
         items, queries = _read(args, "items"), _read(args, "queries")
         result = audit(
@@ -90,6 +101,7 @@ def run(args: Namespace) -> None:
         _flags.command_line(args),
         {"hubs": args.hubs},
         points=lambda path: write_csv(with_rows(result.items), path),
+        correction=lambda path: result.correction(args.export_reduction).save(path),
         export=lambda path: result.export(path, args.export_reduction),
     )
 
@@ -105,6 +117,11 @@ def _read(args: Namespace, role: str) -> VectorFile | None:
 def _check_export(args: Namespace) -> None:
     if Path(args.export).suffix.lower() not in (".npy", ".csv"):
         raise ValueError(f"Cannot write --export {args.export}; end the name with .npy or .csv.")
+    _check_tried(args, "--export", EXPORTED)
+
+
+def _check_tried(args: Namespace, flag: str, by_default: tuple[str, ...]) -> None:
     needed = [args.export_reduction] if args.export_reduction else WITH_OFFSETS
-    if args.reductions is not None and not set(needed) & set(args.reductions):
-        raise ValueError(f"--export needs {' or '.join(needed)} among the --reductions.")
+    tried = by_default if args.reductions is None else args.reductions
+    if not set(needed) & {name.partition(":")[0] for name in tried}:
+        raise ValueError(f"{flag} needs {' or '.join(needed)} among the --reductions.")

@@ -1,6 +1,5 @@
 """From the text of a flag to the value of a keyword."""
 
-import ast
 import inspect
 import re
 from argparse import ArgumentTypeError
@@ -9,12 +8,10 @@ from typing import Any
 
 from sklearn import model_selection
 
-from hubkit._core import check_choice, check_count
+from hubkit._core import Named, check_choice, check_count, named_list
 from hubkit.learn import classifier
 from hubkit.neighbors import BACKENDS, IndexOptions, Minkowski, resolve_backend, resolve_metric
 from hubkit.reduction import reducer
-
-Named = tuple[str, dict[str, Any]]  # a name and its parameters
 
 _MOST_KS = 1000
 _SEARCH_KEYWORDS = (*IndexOptions().keywords(), "reduction")
@@ -67,34 +64,11 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def named_list(text: str) -> list[Named]:
-    """Read `name`, `name:key=value,key=value`, or several of these with commas between."""
-    found: list[Named] = []
-    for piece in map(str.strip, re.split(r",(?![^\[\]()]*[\])])", text)):
-        if "=" not in piece.partition(":")[0]:
-            name, _, piece = piece.partition(":")
-            found.append((name, {}))
-        if piece:
-            key, equals, value = piece.partition("=")
-            if not (found and equals and value):
-                raise ValueError(f"write NAME or NAME:KEY=VALUE,KEY=VALUE, not {text!r}")
-            found[-1][1][key.strip()] = _literal(value.strip())
-    return found
-
-
 def _named(text: str) -> Named:
     first, *others = named_list(text)
     if others:
         raise ValueError(f"write one NAME or NAME:KEY=VALUE,KEY=VALUE, not {text!r}")
     return first
-
-
-def _literal(text: str) -> Any:
-    words = {"true": True, "false": False, "none": None, "inf": float("inf")}
-    try:
-        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        return text
 
 
 def _checked(name: str, kind: Any, parameters: dict[str, Any]) -> dict[str, Any]:

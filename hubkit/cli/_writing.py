@@ -11,7 +11,7 @@ from typing import Any
 from hubkit._core import write_text
 from hubkit.report import render, render_page
 
-OUTPUT_FLAGS = ("output", "predictions", "export", "points", "report")
+OUTPUT_FLAGS = ("output", "predictions", "export", "correction", "points", "report")
 _INPUT_FLAGS = (
     *("sources", "train", "test", "result", "items", "queries", "truth", "ids", "query_ids"),
     *("labels", "query_labels", "groups", "query_groups", "id_file", "label_file"),

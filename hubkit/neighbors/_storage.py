@@ -1,47 +1,18 @@
-"""Arrays on disk: plain .npz files with a JSON header, never pickles."""
+"""The file format of a saved graph."""
 
-import json
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-
-from hubkit._core import PathLike, atomic_write, check_format_version
-
-Arrays = dict[str, NDArray[Any]]
+from hubkit._core import Arrays, PathLike, read_arrays, write_arrays
 
 GRAPH_FORMAT = "hubkit-graph"
 GRAPH_VERSION = 1
 
 
 def write_graph(path: PathLike, arrays: Arrays) -> None:
-    """Store a graph's fields: the single values in the header, the rest as arrays."""
-    scalars = {name: array.item() for name, array in arrays.items() if array.ndim == 0}
-    header = {"format": GRAPH_FORMAT, "format_version": GRAPH_VERSION, **scalars}
-    members: dict[str, Any] = {name: array for name, array in arrays.items() if array.ndim}
-    header["arrays"] = list(members)  # a zip file has no checksum on its list of members
-    with atomic_write(path) as stream:
-        np.savez(stream, header=np.array(json.dumps(header)), **members)
+    write_arrays(path, GRAPH_FORMAT, GRAPH_VERSION, arrays)
 
 
 def read_graph(path: PathLike) -> Arrays:
     """Return the fields that `write_graph` stored."""
-    with Path(path).expanduser().open("rb") as stream:
-        try:
-            with np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-                arrays = dict(archive)
-            header = json.loads(arrays.pop("header").item())
-            found_format, found_version = header.pop("format"), header.pop("format_version")
-        except MemoryError:
-            raise
-        except Exception as error:  # zipfile and NumPy raise a dozen kinds for altered bytes
-            raise ValueError(f"{path} is damaged, or is not a saved graph: {error}") from None
-    if found_format != GRAPH_FORMAT:
-        raise ValueError(f"{path} holds {found_format!r}, not a saved graph.")
-    check_format_version(path, found_version, GRAPH_VERSION)
-    expected = {"indices", "n_items", "same_points", *map(str, np.ravel(header.pop("arrays", [])))}
-    arrays |= {name: np.asarray(value) for name, value in header.items()}
-    if missing := expected - arrays.keys():
+    arrays = read_arrays(path, GRAPH_FORMAT, GRAPH_VERSION, "a saved graph")
+    if missing := {"indices", "n_items", "same_points"} - arrays.keys():
         raise ValueError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}.")
     return arrays

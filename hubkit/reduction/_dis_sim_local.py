@@ -18,7 +18,7 @@ from hubkit.neighbors import (
     read_only,
     values_per_row,
 )
-from hubkit.reduction._reducer import Reducer
+from hubkit.reduction._reducer import Grid, Reducer
 from hubkit.reduction._search import Candidates, SharedSearch
 
 
@@ -62,6 +62,9 @@ class DisSimLocal(Reducer):
             thread_count(self.n_jobs),
         )
         self._centroid_distances = np.concatenate(parts)
+
+    def _grid(self, search: SharedSearch) -> Grid:
+        return [[{"n_neighbors": size}] for size in self._sizes(search, (30, 10, 5))]
 
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         if candidates.whole.same_points and self._shared.bank is None:

@@ -1,11 +1,10 @@
 """What every reducer does: search candidates, give them new values, and keep the smallest."""
 
 from dataclasses import replace
-from functools import cache
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +13,7 @@ from hubkit._core import (
     Integers,
     blocks,
     check_count,
+    is_ours,
     kernel,
     run_tasks,
     thread_count,
@@ -27,14 +27,16 @@ from hubkit.neighbors import (
     Metric,
     MetricLike,
     NeighborGraph,
-    NeighborIndex,
-    Rows,
     RowsLike,
     read_only,
     recall_of,
     resolve_metric,
 )
+from hubkit.reduction._offset_rules import OffsetRule
 from hubkit.reduction._search import Candidates, SharedSearch
+
+# Settings to tune a reducer with, in groups from the smoothest to the sharpest.
+Grid = list[list[dict[str, float]]]
 
 _BLOCK_CANDIDATES = 2**16
 # Insertion costs up to this many steps a candidate, so longer lists are sorted.
@@ -44,7 +46,8 @@ _LONGEST_INSERTION = 128
 class Reducer(IndexEstimator):
     """The base class of the hubness reductions, which re-rank a search's candidates.
 
-    It is for type annotations and the parameters that they share, and is not to be subclassed.
+    For a reduction of your own, subclass it and write `rescore`, and perhaps `describe`. It can
+    then be any ``reduction=``, and one of an audit's ``reductions``.
 
     Parameters
     ----------
@@ -62,14 +65,27 @@ class Reducer(IndexEstimator):
     ----------
     can_be_negative : bool
         Whether reduced values can be below zero, and so cannot serve as distance weights.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> class ByItemRadius(hk.Reducer):
+    ...     def rescore(self, distances, of_queries, of_items):
+    ...         return distances / of_items
+    >>> ByItemRadius(1).fit([[0], [1], [5]]).neighbor_graph(1, [[2]]).indices
+    array([[2]])
     """
 
     can_be_negative: ClassVar[bool] = False
 
-    metric: MetricLike | None  # type: ignore[assignment]
-    backend: BackendLike | None  # type: ignore[assignment]
+    # Defaults for a subclass whose `__init__` sets only some of them.
+    n_neighbors: int = 10
+    n_candidates: int | None = 100
+    metric: MetricLike | None = None  # type: ignore[assignment]
+    backend: BackendLike | None = None  # type: ignore[assignment]
 
-    _name: ClassVar[str]
+    _name: ClassVar[str | None] = None
+    _rule: OffsetRule  # what gives a new item its offset, where there are offsets
     _needs_labels: ClassVar[bool] = False
     _uses_bank: ClassVar[bool] = True
     _has_neighborhood: ClassVar[bool] = True
@@ -92,8 +108,51 @@ class Reducer(IndexEstimator):
 
     @property
     def name(self) -> str:
-        """The name that `hubkit.reducer` and ``reduction=`` take."""
-        return self._name
+        """The name that `hubkit.reducer` and ``reduction=`` take, or else that of the class."""
+        return self._name or type(self).__name__
+
+    @property
+    def _has_offsets(self) -> bool:
+        return False
+
+    def describe(self, graph: NeighborGraph) -> ArrayLike:
+        """A subclass's hook: what `rescore` needs to know of each point, item or query.
+
+        Parameters
+        ----------
+        graph : NeighborGraph
+            Each point's `n_neighbors` nearest: among the bank for an item, if there is one, and
+            otherwise among the items. A point's result may not depend on the other rows.
+
+        Returns
+        -------
+        array-like of shape (n_points,) or (n_points, m)
+            By default the mean distance.
+        """
+        assert graph.distances is not None
+        return graph.distances.mean(axis=1)
+
+    def rescore(
+        self, distances: Floats, of_queries: NDArray[Any], of_items: NDArray[Any]
+    ) -> ArrayLike:
+        """A subclass's hook: the new value of each candidate. The smallest come first.
+
+        Parameters
+        ----------
+        distances : ndarray of shape (n_queries, n_candidates)
+            From each of some queries to its candidates, ascending.
+        of_queries : ndarray of shape (n_queries, 1) or (n_queries, 1, m)
+        of_items : ndarray of shape (n_queries, n_candidates) or (n_queries, n_candidates, m)
+            What `describe` gave for each query, and for each of its candidates.
+
+        Returns
+        -------
+        array-like of shape (n_queries, n_candidates)
+            Never NaN, and never negative unless the class sets `can_be_negative`.
+        """
+        raise NotImplementedError(
+            f"{type(self).__name__} must define rescore(distances, of_queries, of_items)."
+        )
 
     def fit(
         self,
@@ -170,8 +229,11 @@ class Reducer(IndexEstimator):
     def _fit(self, search: SharedSearch, y: ArrayLike | None = None) -> Self:
         """Fit on a search that other reducers may share."""
         self._check_parameters()
-        self.n_features_in_ = search.index.items.shape[1]
         self._measure_items(search, y)
+        return self._keep_search(search)
+
+    def _keep_search(self, search: SharedSearch) -> Self:
+        self.n_features_in_ = search.index.items.shape[1]
         self._fitted_sizes = (self.n_neighbors, self.n_candidates)
         self._shared = search
         return self
@@ -242,17 +304,71 @@ class Reducer(IndexEstimator):
         if self.n_candidates is not None:
             check_count("n_candidates", self.n_candidates)
         self._check_metric(resolve_metric(self._options().metric))
+        kind = type(self)
+        has_hooks = (kind.describe, kind.rescore) != (Reducer.describe, Reducer.rescore)
+        if has_hooks and (base := next(filter(is_ours, kind.__mro__))) is not Reducer:
+            raise ValueError(
+                f"{base.__name__} does not call describe or rescore; derive {kind.__name__} from "
+                "hk.Reducer."
+            )
 
     def _check_metric(self, metric: Metric) -> None:
         """Refuse a metric that the formula is not meant for."""
 
     def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         """Set the fitted attributes."""
-        raise NotImplementedError
+        self._descriptions = self._described(self._neighborhoods(search), slice(None))
 
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         """The reduced value of each candidate of a block of rows. Padding may get any value."""
-        raise NotImplementedError
+        indices, distances = candidates.indices[block], candidates.distances[block]
+        lengths, of_queries = candidates.lengths[block], self._described(candidates, block)
+        values = np.zeros(indices.shape)
+        for length in np.unique(lengths).tolist():  # so that the hook sees no padding
+            rows = lengths == length
+            of_items = self._descriptions[indices[rows, :length]]
+            found = self.rescore(distances[rows, :length], of_queries[rows, None], of_items)
+            if np.shape(found) != of_items.shape[:2]:
+                raise ValueError(
+                    f"{self.name}.rescore gave shape {np.shape(found)} for distances of shape "
+                    f"{of_items.shape[:2]}; return a value for each."
+                )
+            values[rows, :length] = found
+        if np.isnan(values).any():
+            raise ValueError(f"{self.name}.rescore gave NaN; duplicate rows can lead to 0 / 0.")
+        if not self.can_be_negative and values.min() < 0:
+            raise ValueError(
+                f"{self.name}.rescore gave {values.min():g}; set can_be_negative = True in the "
+                "class, so that its values are never taken for distances."
+            )
+        return values
+
+    def _described(self, lists: Candidates, block: slice) -> NDArray[Any]:
+        sizes = np.minimum(lists.lengths[block], self.n_neighbors)
+        parts = []
+        for size in np.unique(sizes).tolist():
+            rows = sizes == size
+            nearest = lists.indices[block][rows, :size], lists.distances[block][rows, :size]
+            graph = NeighborGraph(*nearest, lists.whole.n_items, same_points=False)
+            parts.append(np.asarray(self.describe(graph)))
+            if parts[-1].shape[:1] != (len(graph),):
+                raise ValueError(
+                    f"{self.name}.describe gave shape {parts[-1].shape} for {len(graph)} points; "
+                    "return a value or a row for each."
+                )
+        return np.concatenate(parts)[np.argsort(np.argsort(sizes, kind="stable"))]
+
+    def _grid(self, search: SharedSearch) -> Grid:
+        return [[{}]]
+
+    def _sizes(
+        self, search: SharedSearch, wanted: tuple[int, ...], within_candidates: bool = True
+    ) -> list[int]:
+        """Sizes of neighbourhood that the reference set, and the search already made, can give."""
+        most = search.index.n_items - 1 if search.bank is None else search.bank.shape[0]
+        if within_candidates:
+            most = min(most, self.n_candidates or most, search.index.n_items - 1)
+        return list(dict.fromkeys(min(size, most) for size in wanted))
 
     def _leading_values(self, candidates: Candidates, block: slice, kept: int) -> Floats:
         """`_values`, but a candidate that cannot be among the first `kept` may get a larger one."""
@@ -277,24 +393,14 @@ def uses_bank(reducer: Reducer) -> bool:
     return reducer._uses_bank
 
 
-def rerank_together(
-    reducers: list[Reducer],
-    index: NeighborIndex,
-    bank: Rows | None,
-    queries: Rows | None,
-    n_neighbors: int,
-) -> tuple[NeighborGraph, dict[str, Integers]]:
-    """Fit reducers on one search. Return the unreduced graph, and each one's lists by its name."""
-    shared = SharedSearch(index, bank)
-    candidates = cache(lambda depth: shared.candidates(depth, queries))
-    deepest = max(reducer._depth(n_neighbors) or 0 for reducer in reducers)
-    plain, lists = candidates(deepest).graph(n_neighbors), {}
-    # Those that read the longest lists of the bank go first, and the rest reuse them.
-    for reducer in sorted(reducers, key=lambda reducer: reducer._has_neighborhood):
-        reducer._fit(shared if reducer._uses_bank else shared.without_bank())
-        graph = reducer._rerank(candidates(reducer._depth(n_neighbors)), n_neighbors)
-        lists[reducer.name] = graph.indices
-    return plain, lists
+def has_offsets(reducer: Reducer) -> bool:
+    """Whether `reducer` ranks by distance plus one offset for each item."""
+    return reducer._has_offsets
+
+
+def offset_rule(reducer: Reducer) -> tuple[OffsetRule, Floats]:
+    """A fitted reducer's rule for offsets, and those that it gave the items."""
+    return reducer._rule, reducer.offsets_
 
 
 def _smallest_first(values: Floats, lengths: Integers, kept: int) -> Integers:

@@ -7,11 +7,14 @@ from sklearn.base import clone
 
 from hubkit.neighbors import IndexOptions, resolve_backend, resolve_metric
 from hubkit.reduction._dis_sim_local import DisSimLocal
+from hubkit.reduction._icdm import ICDM
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
+from hubkit.reduction._nnn import NNN
 from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._scaling import CSLS, NICDM, LocalScaling
 from hubkit.reduction._shared_neighbors import SimCos, SimHub
+from hubkit.reduction._sinkhorn import Sinkhorn
 
 ReductionLike = str | Reducer | None
 
@@ -26,6 +29,9 @@ _PRESETS: list[tuple[Callable[..., Reducer], dict[str, Any]]] = [
     (InvertedSoftmax, {"dynamic": True}),
     (SimCos, {}),
     (SimHub, {}),
+    (NNN, {}),
+    (Sinkhorn, {}),
+    (ICDM, {}),
 ]
 _REDUCERS = {kind(**preset).name: (kind, preset) for kind, preset in _PRESETS}
 REDUCTION_NAMES = tuple(_REDUCERS)
@@ -39,7 +45,8 @@ def reducer(name: str, **parameters: object) -> Reducer:
     ----------
     name : str
         One of "local_scaling", "nicdm", "csls", "dis_sim_local", "mp_gaussian", "mp_empirical",
-        "inverted_softmax", "dynamic_inverted_softmax", "simcos" and "simhub".
+        "inverted_softmax", "dynamic_inverted_softmax", "simcos", "simhub", "nnn", "sinkhorn" and
+        "icdm".
     **parameters
         Those of `Reducer`, and any of the method's own.
 
@@ -71,7 +78,9 @@ def resolve_reduction(reduction: ReductionLike, options: IndexOptions) -> Reduce
                 "reduction= fits a reducer afresh, which would lose this one's bank; use its own "
                 "neighbor_graph(n_neighbors, queries), which hk.analyze also takes."
             )
-        resolved = clone(reduction).set_params(**_from_caller(reduction, options))
+        resolved = clone(reduction)
+        # Not `set_params`: a user's subclass need not list the search keywords.
+        vars(resolved).update(_from_caller(reduction, options))
     elif isinstance(reduction, str):
         resolved = reducer(reduction, **options.keywords())
     else:

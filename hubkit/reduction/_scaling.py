@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
 from hubkit.neighbors import Metric, read_only
-from hubkit.reduction._reducer import Reducer
+from hubkit.reduction._offset_rules import NearestMean
+from hubkit.reduction._reducer import Grid, Reducer
 from hubkit.reduction._search import Candidates, SharedSearch
 
 
@@ -22,8 +23,13 @@ class _RadiusReducer(Reducer):
         sums = np.cumsum(distances[:, : self.n_neighbors], axis=1)
         return sums[np.arange(len(counts)), counts - 1] / counts
 
+    def _grid(self, search: SharedSearch) -> Grid:
+        return [[{"n_neighbors": size}] for size in self._sizes(search, (100, 30, 10, 5))]
 
-class _RatioReducer(_RadiusReducer):
+
+class RatioReducer(_RadiusReducer):
+    """A reducer that divides by radii, and so needs distances that are never negative."""
+
     def _check_metric(self, metric: Metric) -> None:
         if metric.is_signed:
             raise ValueError(
@@ -52,7 +58,7 @@ class _RatioReducer(_RadiusReducer):
             )
 
 
-class LocalScaling(_RatioReducer):
+class LocalScaling(RatioReducer):
     """Local scaling: ``1 - exp(-d**2 / (radius(query) * radius(item)))``.
 
     A radius is the distance to the `n_neighbors`-th neighbour. Values lie in [0, 1]. The
@@ -74,7 +80,7 @@ class LocalScaling(_RatioReducer):
         return -np.expm1(-self._ratios(candidates, block, squared=True))
 
 
-class NICDM(_RatioReducer):
+class NICDM(RatioReducer):
     """Non-iterative contextual dissimilarity: ``d / sqrt(radius(query) * radius(item))``.
 
     A radius is the mean distance to the `n_neighbors` nearest. A point with that many duplicates
@@ -111,9 +117,15 @@ class CSLS(_RadiusReducer):
     can_be_negative = True
     _name = "csls"
 
+    @property
+    def _has_offsets(self) -> bool:
+        return True
+
     def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         super()._measure_items(search, y)
         self.offsets_ = 0.0 - self.radii_ / 2
+        at_zero = search.index.metric.similarity_at_zero or 0.0
+        self._rule = NearestMean(int(self.n_neighbors), 0.5, -at_zero / 2)
 
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         values = 2 * candidates.distances[block]

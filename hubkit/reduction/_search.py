@@ -103,17 +103,22 @@ class SharedSearch(Picklable):
         n_bank = self.bank.shape[0]
         return self._keep("bank", n_bank if depth is None else min(depth, n_bank))
 
-    def bank_distances(self, items: slice) -> Floats:
+    def spread(self) -> float:
+        """The standard deviation of a typical query's distances to the items, from a sample."""
+        index, rng = self.index, np.random.default_rng(0)
+        queries = index.items if self.bank is None else self.bank
+        rows = rng.choice(queries.shape[0], min(queries.shape[0], 200), replace=False)
+        others = rng.integers(1, index.n_items, size=(len(rows), 200))
+        sample = (rows[:, None] + others) % index.n_items  # never an item itself
+        spread = float(np.median(index.distances(sample, queries[rows]).std(axis=1)))
+        return spread if spread > 1e-300 else 1.0
+
+    def _bank_distances(self, items: slice) -> Floats:
         """The distances from a block of items, a row each, to the whole bank."""
         assert self.bank is not None
         listed = np.arange(items.start, items.stop)
         candidates = np.broadcast_to(listed, (self.bank.shape[0], len(listed)))
         return np.ascontiguousarray(self.index.distances(candidates, self.bank).T)
-
-    def item_blocks(self) -> list[slice]:
-        """Blocks of items whose distances to the bank take little memory."""
-        assert self.bank is not None
-        return blocks(self.index.n_items, BLOCK_VALUES // self.bank.shape[0])
 
     def _keep(self, reference: str, depth: int) -> Candidates:
         for (kept_reference, kept_depth), lists in list(self._kept.items()):
@@ -178,8 +183,8 @@ class SharedSearch(Picklable):
         assert self.bank is not None
         indices = np.empty((self.index.n_items, depth), np.int64)
         distances = np.empty(indices.shape)
-        for block in self.item_blocks():
-            measured = self.bank_distances(block)
+        for block in blocks(self.index.n_items, BLOCK_VALUES // self.bank.shape[0]):
+            measured = self._bank_distances(block)
             indices[block] = np.argsort(measured, axis=1, kind="stable")[:, :depth]
             distances[block] = np.take_along_axis(measured, indices[block], axis=1)
         return NeighborGraph(indices, distances, self.bank.shape[0], same_points=False)

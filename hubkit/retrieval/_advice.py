@@ -1,17 +1,17 @@
-"""The audit's conclusions in words, and the Python that applies its advice."""
+"""The audit's conclusions in words, for a reader who does not know our terms."""
 
-import re
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
-from hubkit._core import CodeWriter, Integers, counted, is_ours, percent
-from hubkit.neighbors import IndexOptions, Metric, resolve_backend
+from hubkit._core import Integers, counted, listed, percent
+from hubkit.neighbors import Metric
 from hubkit.retrieval._copies import NEAR_COPY_TOLERANCE, hubs_of_near_copies
 from hubkit.retrieval._inputs import Vectors
-from hubkit.retrieval._reranking import WITH_OFFSETS
 from hubkit.retrieval._severity import Assessment
-from hubkit.retrieval._trials import Trials
+from hubkit.retrieval._standouts import Standouts
+from hubkit.retrieval._trials import Change, Trials
 
 _HUBS_NAMED = 5
 
@@ -22,14 +22,16 @@ def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
     severity, threshold = found.severity, found.threshold
     verdict = "No hubness" if severity == "none" else f"Hubness is {severity}"
     findings = [
-        f"{verdict}: two lists share {measures['overlap']:.2f} times as many items as random "
-        f"lists would, and skewness is {measures['skewness']:.2f} (by chance "
+        f"{verdict}, graded by the results that queries have in common: two lists share "
+        f"{measures['overlap']:.2f} times as many items as random lists would. The skewness of how "
+        f"often items are returned is {measures['skewness']:.2f} (by chance "
         f"{chance['skewness']:.2f})."
     ]
     if hub_names:
         more = len(hub_names) - _HUBS_NAMED
         findings.append(
-            f"{counted(len(hub_names), 'hub')}, in {threshold} lists or more, "
+            f"{counted(len(hub_names), 'hub')}, returned for {threshold} queries or more, which "
+            "chance does not explain, "
             f"{'takes' if len(hub_names) == 1 else 'take'} {percent(measures['hub_share'])} of all "
             f"results (by chance {percent(chance['hub_share'])}): "
             f"{', '.join(map(str, hub_names[:_HUBS_NAMED]))}"
@@ -99,29 +101,88 @@ def near_copy_note(
     )
 
 
-def advise(
-    trials: Trials | None, found: Assessment, items: Vectors, *, near_copies: bool
-) -> tuple[str | None, str]:
-    """Return the reduction to apply, if any, and the advice in words."""
-    recommended, reason = _choose(trials, found.severity)
-    if near_copies and (trials is None or trials.ranked_by == "hubness"):
-        recommended, action = None, "Change nothing yet."
-        reason = (
-            "Near-copies may explain the hubs, so first audit again with "
-            f"duplicate_tolerance={NEAR_COPY_TOLERANCE}."
+@dataclass(frozen=True)
+class Verdict:
+    """The reduction to apply, if any, and why. `action` is set where it is not the usual one."""
+
+    reduction: str | None
+    reason: str
+    action: str | None = None
+
+
+def decide(
+    trials: Trials | None, severity: str, with_offsets: Collection[str], *, near_copies: bool
+) -> Verdict:
+    """The choice queries nominate one reduction, and the final ones confirm it or not."""
+    if trials is None or trials.ranked_by == "hubness":
+        if near_copies:
+            reason = (
+                "Near-copies may explain the hubs, so first audit again with "
+                f"duplicate_tolerance={NEAR_COPY_TOLERANCE}."
+            )
+            return Verdict(None, reason, "Change nothing yet.")
+        if severity == "none":
+            return Verdict(None, "There is no hubness to remove.")
+    if trials is None:
+        return Verdict(None, "", "No reduction was tried.")
+    ranking = trials.ranking()
+    leader = ranking[0]
+    if leader == "none":
+        return Verdict(None, "No reduction beat doing nothing.")
+    offset = next((name for name in ranking[: ranking.index("none")] if name in with_offsets), None)
+    best = offset if offset is not None and trials.is_tie(leader, offset) else leader
+    change = trials.changes[best]
+    evidence = (
+        f"On {counted(change.n, 'query')} that had no part in choosing it, "
+        f"{_effect(change, trials)}"
+    )
+    if change.low <= 0:
+        return Verdict(None, f"The most promising was {best}. {evidence}, which is no clear gain.")
+    if severity == "none" and not change.is_certain:
+        reason = f"The most promising was {best}. {evidence}. With no hubness to remove, "
+        return Verdict(None, reason + "that may well be luck.")
+    reason = f"{evidence}."
+    if trials.ranked_by != "hubness":
+        reason += f" Of those queries, {change.n_up:,} got better and {change.n_down:,} got worse."
+    if best != leader:
+        reason += f" It did about as well as {leader}, and is easier to serve."
+    return Verdict(best, reason)
+
+
+def _effect(change: Change, trials: Trials) -> str:
+    if trials.ranked_by == "hubness":
+        return (
+            f"it changed how many items two lists share by {-change.mean:+.3f} times chance (95% "
+            f"interval {-change.high:+.3f} to {-change.low:+.3f})"
         )
-    elif recommended is not None:
+    return (
+        f"it changed the mean of recall and MRR by {change.mean:+.3f} (95% interval "
+        f"{change.low:+.3f} to {change.high:+.3f})"
+    )
+
+
+def advise(
+    verdict: Verdict,
+    trials: Trials | None,
+    found: Assessment,
+    items: Vectors,
+    standouts: Standouts | None,
+    serving: str,
+) -> str:
+    """The advice in words. `serving` says how to put the recommended reduction to use."""
+    recommended = verdict.reduction
+    if recommended is not None:
         action = f"{'Apply' if recommended == 'centering' else 'Re-rank with'} {recommended}."
-    elif trials is None and found.severity != "none":
-        action = "No reduction was tried."
+    elif standouts is not None:
+        action = "Otherwise keep the ranking as it is."
     else:
         action = "Keep the ranking as it is." if items.n_copies else "Change nothing."
-    sentences = [action, reason]
-    if recommended in WITH_OFFSETS:
-        sentences.append("A vector database needs only the offsets: use export() to write them.")
+    sentences = [verdict.action or action, verdict.reason, serving]
+    if standouts is not None:
+        sentences.insert(0, _describe_standouts(standouts, found, items))
     if recommended is None and _no_better_than_chance(found):
         sentences.append("But recall is near chance, so check the right answers first.")
-    elif recommended is None and found.is_hub.any() and not near_copies:
+    elif recommended is None and found.is_hub.any() and standouts is None:
         sentences.append("Look at the named hubs, though: some may not belong in the index.")
     if items.n_copies:
         sentences.append(f"Drop the {counted(items.n_copies, 'duplicate item')} from the index.")
@@ -130,29 +191,43 @@ def advise(
             "The reductions are ranked by hubness alone, and less hubness need not mean better "
             "retrieval: give truth or labels to find out."
         )
-    return recommended, " ".join(filter(None, sentences))
+    return " ".join(filter(None, sentences))
 
 
-def _choose(trials: Trials | None, severity: str) -> tuple[str | None, str]:
-    if severity == "none" and (trials is None or trials.ranked_by == "hubness"):
-        return None, "There is no hubness to remove."
-    if trials is None:
-        return None, ""
-    best = trials.table()["reduction"][0]
-    if best == "none":
-        return None, "No reduction beat doing nothing on the choice queries."
-    change = trials.changes[best]
-    if trials.ranked_by == "hubness":
-        figure, confirmed = "overlap", change.high < 0
-    else:
-        figure, confirmed = "the mean of recall and MRR", change.low > 0
-    evidence = (
-        f"did best on the choice queries, and on the final ones it changed {figure} by "
-        f"{change.mean:+.3f} (95% interval {change.low:+.3f} to {change.high:+.3f})"
+def describe_serving(folded: Change | None, trials: Trials) -> str:
+    """How to serve an offset. `folded` is what it gains when every item is a candidate."""
+    serving = "It is one number for each item, which correction() gives for new items too."
+    if folded is None or folded.low > 0:
+        return serving
+    return (
+        f"{serving} Use it only to re-rank candidates: applied to the whole index, "
+        f"{_effect(folded, trials)}."
     )
-    if confirmed:
-        return best, f"It {evidence}."
-    return None, f"The reduction {best} {evidence}, which is no clear gain."
+
+
+def _describe_standouts(standouts: Standouts, found: Assessment, items: Vectors) -> str:
+    names = items.names[items.kept[standouts.rows]]
+    named = listed(f"row {name}" if items.ids is None else name for name in names)
+    it, them = ("it is", "it") if len(names) == 1 else ("they are", "them")
+    before, after = found.measures, standouts.measures
+    figures = [
+        f"two lists share {after['overlap']:.2f} times as many items as random ones",
+        f"skewness is {after['skewness']:.2f}",
+    ]
+    if "recall" in after:
+        figures += [
+            f"recall is {after['recall']:.3f} (with {them}, {before['recall']:.3f})",
+            f"MRR is {after['mrr']:.3f} ({before['mrr']:.3f})",
+        ]
+    grade = "there is no hubness"
+    if standouts.severity != "none":
+        grade = f"hubness is {standouts.severity}"
+    return (
+        f"First inspect {named}: {it} returned for {listed(f'{n:,}' for n in standouts.counts)} of "
+        f"{found.n_lists:,} queries, and no other item for more than {standouts.next_count:,}. "
+        f"Empty, boilerplate or planted text can do that. Without {them} {grade}: "
+        f"{listed(figures)}."
+    )
 
 
 def _no_better_than_chance(found: Assessment) -> bool:
@@ -160,59 +235,3 @@ def _no_better_than_chance(found: Assessment) -> bool:
         return False
     chance = found.chance["recall"]
     return found.measures["recall"] < min(2 * chance, chance + 0.05) < 1
-
-
-def write_code(
-    reduction: str | None,
-    items: Vectors,
-    queries: Vectors | None,
-    *,
-    n_neighbors: int,
-    n_candidates: int,
-    n_bank: int,
-    seed: int,
-    options: IndexOptions,
-    tolerance: float | None,
-) -> str:
-    """Python that sets `neighbors` to each query's item rows, as the audit measured them."""
-    lines = ["import numpy as np", "import hubkit as hk", ""]
-    for vectors in filter(None, (items, queries)):
-        lines += vectors.source
-    search = _keyword("metric", options.metric)
-    copies = search if tolerance is None else f"{search}, tolerance={float(tolerance)!r}"
-    if not resolve_backend(options.backend).is_exact:
-        search += f", {_keyword('backend', options.backend)}"
-    indexed, queried = "items", "queries"
-    if items.n_copies:
-        lines.append(f"kept = hk.distinct_rows(items, {copies})")
-        indexed = "items[kept]"
-
-    def lists() -> str:
-        return f"n_neighbors={n_neighbors}" + (f", queries={queried}" if queries else "")
-
-    if reduction == "centering":
-        lines.append(f"centering = hk.Centering().fit({indexed})")
-        indexed, queried = f"centering.transform({indexed})", "centering.transform(queries)"
-    if reduction in (None, "centering"):
-        lines.append(f"graph = hk.neighbor_graph({indexed}, {lists()}, {search})")
-    else:
-        if queries and n_bank:
-            pool = f"hk.distinct_rows(queries, {copies})" if queries.n_copies else len(queries.kept)
-            lines.append(
-                f"bank_rows = np.random.default_rng({seed}).permutation({pool})[:{n_bank}]"
-            )
-        lines += [
-            f"reducer = hk.reducer({reduction!r}, n_candidates={n_candidates}, {search})",
-            f"reducer.fit({indexed}{', bank=queries[bank_rows]' if n_bank else ''})",
-            f"graph = reducer.neighbor_graph({lists()})",
-        ]
-    lines.append(f"neighbors = {'kept[graph.indices]' if items.n_copies else 'graph.indices'}")
-    code = "\n".join(lines) + "\n"
-    return code if re.search(r"\bnp\.", code) else code.removeprefix("import numpy as np\n")
-
-
-def _keyword(name: str, value: Any) -> str:
-    """A value that is neither a name nor one of our objects is left to a variable."""
-    writer = CodeWriter()
-    text = writer.expression(value, name) if isinstance(value, str) or is_ours(value) else name
-    return f"{name}={name if writer.imports or writer.variables else text}"

@@ -1,22 +1,25 @@
 """`audit`: is an embedding search dominated by hubs, and would a reduction help?"""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
-from hubkit._core import Booleans, Integers, check_count, record_call, warn
+from hubkit._core import Booleans, Integers, check_count, parameter_text, record_call, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
 from hubkit.neighbors import BackendLike, CacheLike, IndexOptions, MetricLike, resolve_metric
 from hubkit.retrieval._advice import (
     advise,
+    decide,
     describe_copies,
     describe_hubness,
+    describe_serving,
     near_copy_note,
-    write_code,
 )
+from hubkit.retrieval._code import write_code
 from hubkit.retrieval._inputs import (
     ColumnLike,
     Vectors,
@@ -26,11 +29,13 @@ from hubkit.retrieval._inputs import (
     read_relevance,
     read_vectors,
 )
+from hubkit.retrieval._methods import ReductionsLike, choose_methods
 from hubkit.retrieval._relevance import TruthLike
-from hubkit.retrieval._reranking import choose_reductions, reads_bank, rerank
+from hubkit.retrieval._reranking import folded_lists, rerank
 from hubkit.retrieval._result import Audit
 from hubkit.retrieval._severity import assess
-from hubkit.retrieval._trials import Parts, Trials, obstacle_to_judging, obstacle_to_trials
+from hubkit.retrieval._standouts import find_standouts
+from hubkit.retrieval._trials import Judge, Parts, Trials, obstacle_to_judging, obstacle_to_trials
 
 
 def audit(
@@ -43,7 +48,7 @@ def audit(
     labels: ColumnLike = None,
     query_labels: ColumnLike = None,
     n_neighbors: int = 10,
-    reductions: Sequence[str] | None = None,
+    reductions: ReductionsLike = None,
     n_candidates: int = 100,
     duplicate_tolerance: float | None = None,
     random_state: int = 0,
@@ -71,8 +76,9 @@ def audit(
         In place of `truth`: an item is right for a query that has its label.
     n_neighbors : int, default=10
         The length of a result list.
-    reductions : list of str, optional
-        Names of reducers, or ``"centering"``. By default those that suit the metric and data.
+    reductions : list of str or Reducer, optional
+        Reducers, their names, ``"name:key=value"`` or ``"centering"``, each tried as it is given.
+        By default those that suit the metric and data, each with its parameters tuned.
     n_candidates : int, default=100
         How many nearest items a reduction re-ranks; never fewer than twice `n_neighbors`.
     duplicate_tolerance : float, optional
@@ -113,35 +119,46 @@ def audit(
     n_items, n_lists = len(item_set.kept), len((query_set or item_set).kept)
     parts = Parts.draw(n_lists, same_points, seed)
 
-    vectors = [item_set.distinct, None if query_set is None else query_set.distinct]
-    names = choose_reductions(reductions, resolved, vectors)
-    notes = []
-    if names and (obstacle := obstacle_to_trials(parts, n_items)):
-        names, notes = [], [obstacle]
+    vectors = item_set.distinct, None if query_set is None else query_set.distinct
     options = IndexOptions(metric, backend, cache, n_jobs)
-    reranked = rerank(names, vectors[0], vectors[1], parts.bank, k, n_candidates, options)
-    graph = reranked.plain
+    dense = not any(map(sparse.issparse, vectors))
+    methods = choose_methods(reductions, options, n_candidates, dense=dense)
+    notes = []
+    if methods and (obstacle := obstacle_to_trials(parts, n_items)):
+        methods, notes = [], [obstacle]
+    judge = Judge(parts, relevance if methods else None, n_items, k, same_points)
+    if obstacle := obstacle_to_judging(judge):
+        notes.append(obstacle)
+        judge = replace(judge, relevance=None)
+    reranked = rerank(methods, *vectors, judge, options)
+    graph, tried = reranked.plain.truncate(k), reranked.tried
     found = assess(graph.indices, n_items, same_points, relevance)
+    standouts = find_standouts(found, reranked.plain, k, *vectors, relevance, options)
     notes += search_notes(graph, "hk.analyze measures how much that matters.") + reranked.notes
     if near_copies_note := near_copy_note(
         found, graph.indices, query_set or item_set, resolved, same_points
     ):
         notes.append(near_copies_note)
-
-    trials = None
-    if reranked.lists:
-        if obstacle := obstacle_to_judging(parts, relevance):
-            notes.append(obstacle)
-            relevance = None
-        trials = Trials(graph.indices, parts, relevance, found.is_hub, same_points)
-        for name, lists in reranked.lists.items():
-            trials.add(name, lists)
     for note in notes:
         warn(note)
 
-    ranking = pd.DataFrame(columns=["reduction"]) if trials is None else trials.table()
+    trials = None
+    if tried:
+        trials = Trials(judge, reranked.unreduced, found.is_hub)
+        for name, each in tried.items():
+            trials.add(name, each.lists, parameter_text(each.parameters))
+    corrections = {
+        name: fix
+        for name in ([] if trials is None else trials.ranking())
+        if name in tried and (fix := tried[name].correction) is not None
+    }
+    verdict = decide(trials, found.severity, corrections, near_copies=near_copies_note is not None)
+    serving, folded = "", None
+    if trials is not None and verdict.reduction in corrections:
+        lists = folded_lists(tried[verdict.reduction], *vectors, judge, options)
+        folded = None if lists is None else trials.gain(lists)
+        serving = describe_serving(folded, trials)
     hubs = _hub_table(item_set, found.counts, found.is_hub, n_lists, found.wrong)
-    recommended, advice = advise(trials, found, item_set, near_copies=near_copies_note is not None)
     return Audit(
         severity=found.severity,
         findings=describe_hubness(found, hubs["id"].tolist())
@@ -153,30 +170,28 @@ def audit(
         duplicates=_duplicate_table(item_set, graph.indices, found.counts, found.is_hub),
         items=_item_table(item_set, found.counts, found.is_hub),
         queries=_query_table(query_set or item_set, parts),
-        trials=ranking,
+        trials=pd.DataFrame(columns=["reduction"]) if trials is None else trials.table(),
         trial_chance={} if trials is None else trials.chance(),
         ranked_by="hubness" if trials is None else trials.ranked_by,
-        recommended=recommended,
-        advice=advice,
+        recommended=verdict.reduction,
+        advice=advise(verdict, trials, found, item_set, standouts, serving),
         code=write_code(
-            recommended,
+            None if verdict.reduction is None else tried[verdict.reduction],
             item_set,
             query_set,
             n_neighbors=k,
-            n_candidates=n_candidates,
-            n_bank=len(parts.bank) if reads_bank(recommended) else 0,
+            n_bank=len(parts.bank),
             seed=seed,
             options=options,
             tolerance=duplicate_tolerance,
+            folds=folded is None or folded.low > 0,
         ),
         offsets=pd.DataFrame(
-            {
-                name: reranked.offsets[name][item_set.position]
-                for name in ranking["reduction"]
-                if name in reranked.offsets
-            },
+            {name: offsets[item_set.position] for name, offsets in reranked.offsets.items()},
             index=np.arange(len(item_set.position)),
         ),
+        corrections=corrections,
+        n_trial_items=judge.n_allowed,
         name=item_set.name,
         n_items=len(item_set.position),
         n_queries=None if query_set is None else len(query_set.position),

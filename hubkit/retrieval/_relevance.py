@@ -33,6 +33,7 @@ class Relevance:
     source: str
     n_right: Integers
     is_right: Callable[[Integers, Integers], Booleans]
+    wanted: Callable[[Integers], Booleans]  # for each item, whether any of these queries wants it
 
     @classmethod
     def from_pairs(cls, pairs: Integers, n_queries: int, n_items: int) -> "Relevance":
@@ -41,6 +42,7 @@ class Relevance:
             "truth",
             np.bincount(keys // n_items, minlength=n_queries),
             lambda queries, items: np.isin(queries * n_items + items, keys),
+            lambda queries: np.isin(np.arange(n_items), pairs[np.isin(pairs[:, 0], queries), 1]),
         )
 
     @classmethod
@@ -50,6 +52,7 @@ class Relevance:
             "labels",
             class_sizes[labels.rows] - same_points,
             lambda queries, items: labels.rows[queries] == labels.items[items],
+            lambda queries: np.isin(labels.items, labels.rows[queries]),
         )
 
     def judged(self, rows: Integers) -> Integers:

@@ -1,100 +1,147 @@
-"""The lists that each reduction gives, from as few searches as possible."""
+"""Running the trials: each method's lists, from as few searches as possible."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scipy import sparse
-from sklearn.utils import get_tags
+import numpy as np
+from sklearn.base import clone
 
-from hubkit._core import Floats, Integers, check_choice
-from hubkit.neighbors import IndexOptions, Metric, NeighborGraph
-from hubkit.preprocessing import Centering
-from hubkit.reduction import (
-    REDUCTION_NAMES,
-    Reducer,
-    reducer,
-    rerank_together,
-    resolve_reduction,
-    uses_bank,
+from hubkit._core import Booleans, Floats, Integers
+from hubkit.neighbors import (
+    IndexOptions,
+    NeighborGraph,
+    NeighborIndex,
+    Rows,
+    resolve_backend,
+    resolve_metric,
+    row_blocks,
 )
-
-# A reducer that is fitted on labels would then be scored on the same ones.
-_ALLOWED = [name for name in REDUCTION_NAMES if not get_tags(reducer(name)).target_tags.required]
-_ALLOWED.append("centering")
-WITH_OFFSETS = ("csls", "inverted_softmax")
-
-
-def choose_reductions(asked: Sequence[str] | None, metric: Metric, vectors: list[Any]) -> list[str]:
-    """Check the names asked for, or pick those that suit the metric and the vectors."""
-    dense = not any(map(sparse.issparse, vectors))
-    if asked is None:
-        names = [*WITH_OFFSETS, "mp_gaussian"]
-        names += [] if metric.is_signed else ["nicdm", "local_scaling"]
-        names += ["dis_sim_local"] if metric.power == 2 else []
-        depends_on_origin = metric.is_angular or metric.is_signed
-        return names + (["centering"] if dense and depends_on_origin else [])
-    given = [asked] if isinstance(asked, str | Reducer) else asked
-    names = [name for name in given if name != "none"]  # doing nothing is always tried
-    for name in names:
-        check_choice("Each of reductions", name, _ALLOWED)
-        if name != "centering":
-            resolve_reduction(name, IndexOptions(metric))
-        elif not dense:
-            raise ValueError("centering would make sparse vectors dense; drop it from reductions.")
-    return list(dict.fromkeys(names))
+from hubkit.preprocessing import Centering
+from hubkit.reduction import Reducer, Reranker, has_offsets, offset_rule
+from hubkit.retrieval._correction import Correction
+from hubkit.retrieval._methods import EXPORTED, Method, own_parameters
+from hubkit.retrieval._trials import Judge
 
 
-def reads_bank(name: str | None) -> bool:
-    return name is not None and name != "centering" and uses_bank(reducer(name))
+@dataclass(frozen=True)
+class Tried:
+    """A method's lists, a row for each distinct query. `parameters` are the tuned ones."""
+
+    lists: Integers
+    parameters: dict[str, Any] = field(default_factory=dict)
+    unfitted: Reducer | None = None
+    correction: Correction | None = None
+    offsets: Floats | None = None
 
 
 @dataclass
 class Reranked:
-    """The unreduced graph, each reduction's lists and offsets, and notes on any left out."""
+    """The unreduced graph over all items, and the lists of the trials over those allowed in them.
+
+    `offsets` are those of methods that were not tuned, best first.
+    """
 
     plain: NeighborGraph
-    lists: dict[str, Integers] = field(default_factory=dict)
+    unreduced: Integers
+    tried: dict[str, Tried] = field(default_factory=dict)
     offsets: dict[str, Floats] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def rerank(
-    names: list[str],
-    items: Any,
-    queries: Any,
-    bank_rows: Integers,
-    n_neighbors: int,
-    n_candidates: int,
-    options: IndexOptions,
+    methods: list[Method], items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
 ) -> Reranked:
-    """List every query's items under each reduction. Only the bank's queries shape them."""
-    reducers = [
-        reducer(name, n_candidates=n_candidates, **options.keywords())
-        for name in names
-        if name != "centering"
-    ]
-    index = options.index(items)
-    if reducers:
-        bank = None if queries is None else queries[bank_rows]
-        result = Reranked(*rerank_together(reducers, index, bank, queries, n_neighbors))
-        result.offsets = {
-            each.name: each.offsets_  # type: ignore[attr-defined]
-            for each in reducers
-            if each.name in WITH_OFFSETS
-        }
-    else:
-        result = Reranked(index.graph(n_neighbors, queries))
-    del index, reducers  # centering needs a search of its own, and the room
-
-    if "centering" in names:
-        centering = Centering().fit(items)
-        centered = [
-            None if rows is None else centering.transform(rows) for rows in (items, queries)
-        ]
-        if all(rows is None or rows.any(axis=1).all() for rows in centered):
-            graph = options.index(centered[0]).graph(n_neighbors, centered[1])
-            result.lists["centering"] = graph.indices
-        else:
+    """List every query's items under each method. Only the bank's queries shape them."""
+    result = _with_reducers(methods, items, queries, judge, options)
+    if any(method.reducer is None for method in methods):  # it needs a search of its own
+        lists = _centered_lists(items, queries, judge.allowed, judge.n_neighbors, options)
+        if lists is None:
             result.notes.append("centering was not tried: it would turn a vector into all zeros.")
+        else:
+            result.tried["centering"] = Tried(lists)
     return result
+
+
+def _with_reducers(
+    methods: list[Method], items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
+) -> Reranked:
+    index = options.index(items)
+    reducers = {method.label: method.reducer for method in methods if method.reducer is not None}
+    bank = None if queries is None or not reducers else queries[judge.parts.bank]
+    reranker = Reranker(index, bank, queries, judge.n_neighbors, judge.allowed)
+    result = Reranked(*reranker.unreduced(list(reducers.values())))
+
+    tuned = {method.label for method in methods if method.is_tuned}
+    settings = {
+        label: reranker.settings(reducer) if label in tuned else [[clone(reducer)]]
+        for label, reducer in reducers.items()
+    }
+    untuned = {
+        label: clone(reducer) if label in tuned else settings[label][0][0]
+        for label, reducer in reducers.items()
+        if has_offsets(reducer) and (label in EXPORTED or label not in tuned)
+    }
+    everything = [each for groups in settings.values() for group in groups for each in group]
+    reranker.fit(everything + [untuned[label] for label in untuned if label in tuned])
+
+    merits = {label: judge.choice(reranker.lists(each)).mean() for label, each in untuned.items()}
+    for label in sorted(untuned, key=lambda label: -merits[label]):
+        result.offsets[label] = offset_rule(untuned[label])[1]
+    for label, groups in settings.items():
+        if not groups:
+            continue
+        best = judge.tune(groups, reranker.lists)
+        tried = Tried(reranker.lists(best), _tuned_parameters(best, groups), clone(best))
+        if has_offsets(best):
+            correction = Correction._of(best, items, bank, index.metric)
+            tried = replace(tried, correction=correction, offsets=offset_rule(best)[1])
+        result.tried[label] = tried
+    return result
+
+
+def _tuned_parameters(best: Reducer, groups: list[list[Reducer]]) -> dict[str, Any]:
+    """Those that differ between the settings."""
+    others = [own_parameters(each) for group in groups for each in group if each is not best]
+    chosen = own_parameters(best).items()
+    return {key: value for key, value in chosen if any(each[key] != value for each in others)}
+
+
+def folded_lists(
+    tried: Tried, items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
+) -> Integers | None:
+    """The lists with every item a candidate, as in an index that has the offsets folded in.
+
+    Only the final queries' rows change. None where offsets cannot be folded, or checked exactly.
+    """
+    folds = resolve_metric(options.metric).similarity_at_zero is not None
+    if not folds or not resolve_backend(options.backend).is_exact:
+        return None
+    final, lists = judge.parts.final, tried.lists.copy()
+    if queries is None:
+        asked, groups, query_groups = items[final], np.arange(judge.n_items), final
+    else:  # a query never lists an item of its own group
+        asked, groups, query_groups = queries[final], judge.allowed, np.zeros(len(final), bool)
+    index = NeighborIndex(items, offsets=tried.offsets, **options.keywords())
+    graph = index.graph(judge.n_neighbors, asked, groups=groups, query_groups=query_groups)
+    lists[final] = graph.indices
+    return lists
+
+
+def _centered_lists(
+    items: Rows, queries: Rows | None, allowed: Booleans, n_neighbors: int, options: IndexOptions
+) -> Integers | None:
+    centering, kept = Centering().fit(items), np.flatnonzero(allowed)
+
+    def centered(rows: Rows, chosen: Integers) -> Rows:
+        # Single precision stays single: a copy in double would be the audit's largest array.
+        is_short = rows.dtype in (np.float16, np.float32)
+        out = np.empty((len(chosen), rows.shape[1]), np.float32 if is_short else np.float64)
+        for block in row_blocks(out):
+            out[block] = centering.transform(rows[chosen[block]])
+        return out
+
+    items = centered(items, kept)
+    queries = None if queries is None else centered(queries, np.arange(len(queries)))
+    if not all(rows is None or rows.any(axis=1).all() for rows in (items, queries)):
+        return None
+    return kept[options.index(items).graph(n_neighbors, queries).indices]

@@ -1,6 +1,6 @@
 """The result of `audit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,8 @@ import pandas as pd
 
 from hubkit._core import PathLike, atomic_write, write_csv
 from hubkit._displayable import Displayable
+from hubkit.retrieval._correction import Correction
+from hubkit.retrieval._methods import WITH_OFFSETS
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,7 +39,11 @@ class Audit(Displayable):
     trials : DataFrame
         A row per reduction and one for ``"none"``, ranked by `choice_score`, which comes from the
         choice queries. All other columns come from the final queries; `*_low` and `*_high` bound
-        the change from ``"none"`` with 95% confidence.
+        the change from ``"none"`` with 95% confidence. `parameters` are the tuned ones. With
+        truth or labels, `score` is the mean of recall and MRR, and `n_better` and `n_worse` count
+        the queries whose score changed.
+    n_trial_items : int or None
+        The distinct items in the trials: all but those that only the bank's queries want.
     trial_chance : dict
         The chance values of those columns.
     ranked_by : {"truth", "labels", "hubness"}
@@ -46,7 +52,10 @@ class Audit(Displayable):
     advice, code : str
         What to do, and Python that does it.
     offsets : DataFrame
-        The number per item that re-ranks by ``csls`` or ``inverted_softmax``; see `export`.
+        The number per item of each offset method in `reductions`, or by default of ``csls`` and
+        ``inverted_softmax``, untuned and uncentred; see `export`.
+    corrections : dict
+        The `Correction` of each trial that is an offset, best first; see `correction`.
     name : str or None
         The name of the items' data set or file.
     n_items, n_distinct_items, n_distinct_queries, n_neighbors : int
@@ -89,6 +98,8 @@ class Audit(Displayable):
     recall: float | None
     notes: list[str]
     call: str | None = None
+    n_trial_items: int | None = None
+    corrections: dict[str, Correction] = field(default_factory=dict)
 
     @property
     def is_exact(self) -> bool:
@@ -98,18 +109,49 @@ class Audit(Displayable):
         """
         return self.backend == "exact"
 
+    def correction(self, name: str | None = None) -> Correction:
+        """Return a correction as it was tried, with its tuned parameters, to put into production.
+
+        Parameters
+        ----------
+        name : str, optional
+            A reduction in `trials` that is one offset for each item. By default the recommended
+            one, or else the best that is an offset, even where the advice is to change nothing.
+
+        Returns
+        -------
+        Correction
+        """
+        if not self.corrections:
+            raise ValueError(
+                "This audit holds no correction; run it with enough queries, and with one of "
+                f"{', '.join(WITH_OFFSETS)} in reductions."
+            )
+        if name is None:
+            name = self.recommended if self.recommended in self.corrections else None
+        if name in self.corrections:
+            return self.corrections[name]
+        for fix in self.corrections.values():
+            if name in (None, fix.method):
+                return fix
+        raise ValueError(
+            f"{name!r} was not tried, or is not one offset for each item; choose "
+            f"{' or '.join(self.corrections)}."
+        )
+
     def export(self, path: PathLike, reduction: str | None = None) -> None:
         """Write the one number per item that a vector database needs for re-ranking.
 
         Sort a query's candidates by distance plus offset, which under cosine is the order of
-        offset minus similarity.
+        offset minus similarity. These offsets are not tuned, and cover only today's items: an item
+        that is added without one takes over the results. `correction` has neither limit.
 
         Parameters
         ----------
         path : path
             A ``.npy`` file gets the offsets in row order; a ``.csv`` file gets row, id and offset.
-        reduction : {"csls", "inverted_softmax"}, optional
-            By default the one that ranks higher in `trials`.
+        reduction : str, optional
+            A column of `offsets`. By default the first, which did best on the choice queries.
         """
         if not len(self.offsets.columns):
             raise ValueError(
@@ -117,6 +159,8 @@ class Audit(Displayable):
                 "run it with one of them in reductions and enough queries."
             )
         chosen = self.offsets.columns[0] if reduction is None else reduction
+        if chosen not in self.offsets:  # it may have been named with parameters
+            chosen = next((c for c in self.offsets if c.startswith(f"{chosen}:")), chosen)
         if chosen not in self.offsets:
             names = " or ".join(self.offsets.columns)
             raise ValueError(f"There are no offsets for {chosen!r}; choose {names}.")

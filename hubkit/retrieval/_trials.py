@@ -1,7 +1,10 @@
 """Judging reduced lists beside the unreduced ones, on queries that did not shape them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,10 +13,19 @@ from scipy import special
 from hubkit._core import Booleans, Floats, Integers
 from hubkit.hubness import RandomLists
 from hubkit.retrieval._relevance import Relevance
-from hubkit.retrieval._severity import chance_measures, hub_share, list_measures, overlaps
+from hubkit.retrieval._severity import (
+    FALSE_ALARM_RATE,
+    chance_measures,
+    hub_share,
+    list_measures,
+    overlaps,
+)
 
 MIN_PER_PART = 10
+# Each list's overlap involves all the others: to first order that doubles the error.
+_OVERLAP_SPREAD = 2
 _HUBNESS_COLUMNS = ("skewness", "never_retrieved")
+Setting = TypeVar("Setting")
 
 
 @dataclass(frozen=True)
@@ -34,86 +46,173 @@ class Parts:
 
 @dataclass(frozen=True)
 class Change:
-    """A mean paired difference and its 95% interval."""
+    """A mean paired difference with its 95% interval, and how many differences have each sign."""
 
     mean: float
-    low: float
-    high: float
+    error: float
+    n: int
+    n_up: int
+    n_down: int
 
     @classmethod
     def of(cls, differences: Floats, spread_factor: float = 1) -> "Change":
-        n, mean = len(differences), float(differences.mean())
+        n = len(differences)
         error = spread_factor * differences.std(ddof=1) / math.sqrt(n)
-        margin = float(special.stdtrit(n - 1, 0.975) * error)
-        return cls(mean, mean - margin, mean + margin)
+        signs = int((differences > 0).sum()), int((differences < 0).sum())
+        return cls(float(differences.mean()), float(error), n, *signs)
+
+    @property
+    def low(self) -> float:
+        return self.mean - self._margin(0.025)
+
+    @property
+    def high(self) -> float:
+        return self.mean + self._margin(0.025)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it passes the test that hubness itself must pass."""
+        return abs(self.mean) > self._margin(FALSE_ALARM_RATE)
 
     def columns(self, name: str) -> dict[str, float]:
         return {f"{name}_change": self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    def _margin(self, tail: float) -> float:
+        return float(special.stdtrit(self.n - 1, 1 - tail) * self.error)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Says how good lists are. Lists have a row for each distinct query."""
+
+    parts: Parts
+    relevance: Relevance | None
+    n_items: int
+    n_neighbors: int
+    same_points: bool
+
+    @cached_property
+    def allowed(self) -> Booleans:
+        """The items in the trials: all but those that only the bank's queries want.
+
+        No scored query wants those, so a method that holds them back would gain at no cost here,
+        and then fail the new queries that do want them.
+        """
+        if self.relevance is None or not len(self.parts.bank):
+            return np.ones(self.n_items, bool)
+        scored = np.concatenate([self.parts.choice, self.parts.final])
+        return self.relevance.wanted(scored) | ~self.relevance.wanted(self.parts.bank)
+
+    @property
+    def n_allowed(self) -> int:
+        return int(self.allowed.sum())
+
+    def merit(self, lists: Integers, rows: Integers) -> Floats:
+        """What the methods are ranked by, for each scored query among `rows`. Higher is better."""
+        if self.relevance is None:
+            return -self.overlaps(lists, rows)
+        return self.relevance.scores(lists, rows)[["recall", "mrr"]].to_numpy().mean(axis=1)
+
+    def choice(self, lists: Integers) -> Floats:
+        return self.merit(lists, self.parts.choice)
+
+    def change(self, after: Floats, before: Floats) -> Change:
+        """The change from one `merit` to another."""
+        return Change.of(after - before, _OVERLAP_SPREAD if self.relevance is None else 1)
+
+    def tune(self, groups: list[list[Setting]], lists: Callable[[Setting], Integers]) -> Setting:
+        """The best setting of the smoothest group that comes within a standard error of the best.
+
+        A sharp setting leans on single bank queries, and so harms the items that those want. The
+        trials cannot see that harm, so sharpness must earn more than chance could give it.
+        """
+        if len(groups) == len(groups[0]) == 1:
+            return groups[0][0]
+        leaders = [
+            max(((self.choice(lists(each)), each) for each in group), key=lambda x: x[0].mean())
+            for group in groups
+        ]
+        best = max((merit for merit, _ in leaders), key=np.mean)
+        shortfalls = ((self.change(best, merit), setting) for merit, setting in leaders)
+        return next(setting for short, setting in shortfalls if short.mean <= short.error)
+
+    def overlaps(self, lists: Integers, rows: Integers) -> Floats:
+        return overlaps(self.renumbered(lists[rows]), self.n_allowed, self.same_points)
+
+    def renumbered(self, lists: Integers) -> Integers:
+        """Lists of allowed items, by their place among those."""
+        return lists if self.allowed.all() else (np.cumsum(self.allowed) - 1)[lists]
 
 
 class Trials:
     """Collects one row of figures for each set of lists, starting with the unreduced ones."""
 
-    def __init__(
-        self,
-        plain: Integers,
-        parts: Parts,
-        relevance: Relevance | None,
-        is_hub: Booleans,
-        same_points: bool,
-    ) -> None:
-        self._plain, self._parts, self._relevance = plain, parts, relevance
-        self._is_hub, self._n_items, self._same_points = is_hub, len(is_hub), same_points
+    def __init__(self, judge: Judge, unreduced: Integers, is_hub: Booleans) -> None:
+        self.judge, self._unreduced, self._is_hub = judge, unreduced, is_hub
         self._rows: list[dict[str, str | float]] = []
-        # On the final queries, the change in the figure that the choice queries rank by.
+        self._choice: dict[str, Floats] = {}
+        # On the final queries, the change in the merit that the choice queries rank by.
         self.changes: dict[str, Change] = {}
-        self.add("none", plain)
+        self.add("none", unreduced)
 
     @property
     def ranked_by(self) -> str:
-        return "hubness" if self._relevance is None else self._relevance.source
+        return "hubness" if self.judge.relevance is None else self.judge.relevance.source
 
-    def add(self, name: str, lists: Integers) -> None:
-        """Score one reduction's lists, a row for each distinct query."""
-        choice, final = self._parts.choice, self._parts.final
-        # Each list's overlap involves all the others: to first order that doubles the error.
-        change = Change.of(self._overlaps(lists, final) - self._overlaps(self._plain, final), 2)
-        measures = list_measures(lists[final], self._n_items, self._same_points)
-        row = {"overlap": measures["overlap"], **change.columns("overlap")}
+    def add(self, name: str, lists: Integers, parameters: str = "") -> None:
+        """Score one reduction's lists."""
+        judge, final, relevance = self.judge, self.judge.parts.final, self.judge.relevance
+        self._choice[name], self.changes[name] = judge.choice(lists), self.gain(lists)
+        more_shared = judge.overlaps(lists, final) - judge.overlaps(self._unreduced, final)
+        measures = list_measures(judge.renumbered(lists[final]), judge.n_allowed, judge.same_points)
+        row = {"overlap": measures["overlap"]}
+        row |= Change.of(more_shared, _OVERLAP_SPREAD).columns("overlap")
         row |= {column: measures[column] for column in _HUBNESS_COLUMNS}
-        if self._relevance is None:
-            choice_score = self._overlaps(lists, choice).mean()
+        choice_score = float(self._choice[name].mean())
+        if relevance is None:
+            choice_score = -choice_score
         else:
-            choice_score = self._relevance.scores(lists, choice).to_numpy().mean()
-            scores = self._relevance.scores(lists, final)
-            gains = scores - self._relevance.scores(self._plain, final)
+            scores = relevance.scores(lists, final)
+            gains = scores - relevance.scores(self._unreduced, final)
             for column in scores:
                 row[column] = float(scores[column].mean())
                 row |= Change.of(gains[column].to_numpy()).columns(column)
-            wrong = self._relevance.wrong_counts(lists, final, self._n_items)
+            wrong = relevance.wrong_counts(lists, final, judge.n_items)
             row["hub_share_of_wrong"] = hub_share(wrong, self._is_hub)
-            change = Change.of(gains.to_numpy().mean(axis=1))
-        self._rows.append({"reduction": name, "choice_score": float(choice_score), **row})
-        self.changes[name] = change
+            change = self.changes[name]
+            row |= {"score": float(judge.merit(lists, final).mean()), **change.columns("score")}
+            row |= {"n_better": change.n_up, "n_worse": change.n_down}
+        self._rows.append(
+            {"reduction": name, "choice_score": choice_score, **row, "parameters": parameters}
+        )
+
+    def gain(self, lists: Integers) -> Change:
+        """What these lists gain over the unreduced ones, on the final queries."""
+        judge, final = self.judge, self.judge.parts.final
+        return judge.change(judge.merit(lists, final), judge.merit(self._unreduced, final))
+
+    def ranking(self) -> list[str]:
+        """The names, best first; doing nothing wins a tie."""
+        return sorted(self._choice, key=lambda name: -self._choice[name].mean())
+
+    def is_tie(self, better: str, worse: str) -> bool:
+        """Whether the choice queries cannot tell two methods apart."""
+        return self.judge.change(self._choice[better], self._choice[worse]).low <= 0
 
     def table(self) -> pd.DataFrame:
-        """The rows, best first; doing nothing wins a tie."""
-        return pd.DataFrame(self._rows).sort_values(
-            "choice_score", ascending=self._relevance is None, kind="stable", ignore_index=True
-        )
+        rows = {row["reduction"]: row for row in self._rows}
+        return pd.DataFrame([rows[name] for name in self.ranking()])
 
     def chance(self) -> dict[str, float]:
         """What random lists would score on the final queries."""
-        final, n_neighbors = self._parts.final, self._plain.shape[1]
-        measures = chance_measures(RandomLists(self._n_items, len(final), n_neighbors))
+        judge, final, relevance = self.judge, self.judge.parts.final, self.judge.relevance
+        measures = chance_measures(RandomLists(judge.n_allowed, len(final), judge.n_neighbors))
         chance = {name: measures[name] for name in ("overlap", *_HUBNESS_COLUMNS)}
-        if self._relevance is not None:
-            chance |= self._relevance.chance(final, n_neighbors, self._n_items - self._same_points)
-            chance["hub_share_of_wrong"] = float(self._is_hub.mean())
+        if relevance is not None:
+            n_eligible = judge.n_allowed - judge.same_points
+            chance |= relevance.chance(final, judge.n_neighbors, n_eligible)
+            chance["hub_share_of_wrong"] = float(self._is_hub[judge.allowed].mean())
         return chance
-
-    def _overlaps(self, lists: Integers, rows: Integers) -> Floats:
-        return overlaps(lists[rows], self._n_items, self._same_points)
 
 
 def obstacle_to_trials(parts: Parts, n_items: int) -> str | None:
@@ -127,14 +226,22 @@ def obstacle_to_trials(parts: Parts, n_items: int) -> str | None:
     )
 
 
-def obstacle_to_judging(parts: Parts, relevance: Relevance | None) -> str | None:
+def obstacle_to_judging(judge: Judge) -> str | None:
     """Say why the right answers that were given cannot rank the reductions, if so."""
+    parts, relevance = judge.parts, judge.relevance
     if relevance is None:
         return None
     choice, final = len(relevance.judged(parts.choice)), len(relevance.judged(parts.final))
-    if min(choice, final) >= MIN_PER_PART:
-        return None
-    return (
-        f"Only {choice} choice and {final} final queries have a right item, and ranking by "
-        f"{relevance.source} takes {MIN_PER_PART} of each; give {relevance.source} for more."
-    )
+    if min(choice, final) < MIN_PER_PART:
+        return (
+            f"Of the queries that pick a reduction and those that test it, only {choice} and "
+            f"{final} have a right item, and ranking by {relevance.source} takes {MIN_PER_PART} "
+            f"of each; give {relevance.source} for more."
+        )
+    if judge.n_allowed < judge.n_neighbors + 2:
+        return (
+            f"Only {judge.n_allowed} items are left without those that only the bank's queries "
+            f"want, too few to rank the reductions by {relevance.source}; give more items, or "
+            "lower n_neighbors=."
+        )
+    return None

@@ -38,6 +38,19 @@ def survival(d, entries):
     return 1 - NormalDist(centre, spread).cdf(d)
 
 
+def soft_max(values, temperature=0.05):
+    top = max(values)
+    return top + temperature * math.log(sum(math.exp((v - top) / temperature) for v in values))
+
+
+def icdm_round(profiles, own, listed, size):
+    radii = [
+        mean(sorted(d * factor * listed[j] for d, j in entries)[:size])
+        for factor, entries in zip(own, profiles, strict=True)
+    ]
+    return [f * math.sqrt(mean(radii) / r) if r else f for f, r in zip(own, radii, strict=True)]
+
+
 def simhub_weights(sets, labels):
     weights = []
     for item in range(len(sets)):
@@ -84,6 +97,21 @@ def reduced_lists(
     def similarity(d):
         return 1 - d if metric == "cosine" else -d
 
+    # Each bank row's items, or without a bank each item's.
+    of_bank = own if bank is None else [profile(b, X, metric) for b in bank]
+    if name == "sinkhorn":
+        offsets = [0.0] * n
+        for _ in range(10):
+            potentials = [soft_max([similarity(d) - offsets[x] for d, x in e]) for e in of_bank]
+            offsets = [soft_max([similarity(d) - potentials[b] for d, b in e]) for e in whole]
+    if name == "icdm":
+        factors, bank_factors = [1.0] * n, [1.0] * len(of_bank)
+        for _ in range(3):
+            factors, bank_factors = (
+                icdm_round(of_item, factors, bank_factors, size),
+                icdm_round([e[:depth] for e in of_bank], bank_factors, factors, size),
+            )
+
     def to_centroid(point, entries, reference):
         return ((point - np.mean([reference[j] for _, j in entries], axis=0)) ** 2).sum()
 
@@ -95,6 +123,12 @@ def reduced_lists(
             return divide(d, math.sqrt(radius(near) * radius(far)))
         if name == "csls":
             return 2 * d - radius(near) - radius(far)
+        if name == "nnn":
+            return 0.75 * similarity(radius(far)) - similarity(d)
+        if name == "sinkhorn":
+            return offsets[x] - similarity(d)
+        if name == "icdm":
+            return d * factors[x]
         if name == "dis_sim_local":
             reference = X if bank is None else bank
             return d * d - to_centroid(points[row], near, X) - to_centroid(X[x], far, reference)

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import hubkit as hk
-from hubkit.reduction import _inverted_softmax
+from hubkit.reduction import _offset_rules, _sinkhorn
 from tests.reduction import naive
 from tests.reduction.samples import BANK_NAMES, NAMES, fitted, labels, points, tied_points
 
@@ -54,7 +54,7 @@ def test_two_sets(name, make):
 @pytest.mark.parametrize("metric", ["manhattan", "cosine", "inner_product"])
 @pytest.mark.parametrize("name", NAMES)
 def test_other_metrics(name, metric):
-    divides = name in ("local_scaling", "nicdm")
+    divides = name in ("local_scaling", "nicdm", "icdm")
     if name == "dis_sim_local" or (divides and metric == "inner_product"):
         remedy = "metric='euclidean'" if name == "dis_sim_local" else "metric='cosine'"
         with pytest.raises(ValueError, match=remedy):
@@ -117,7 +117,7 @@ def test_empirical_proximity_counts_over_all_items(make):
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("metric", ["cosine", "inner_product"])
 def test_softmax_offsets_of_a_large_bank(metric, layout, monkeypatch):
-    monkeypatch.setattr(_inverted_softmax, "LARGEST_PAIRWISE_JOB", 0)
+    monkeypatch.setattr(_offset_rules, "LARGEST_PAIRWISE_JOB", 0)
     X, bank = points(1030), points(4100, seed=1)
     X[3] *= 1e-30
     similarities = X @ bank.T if metric == "inner_product" else 1 - cdist(X, bank, "cosine")
@@ -128,7 +128,7 @@ def test_softmax_offsets_of_a_large_bank(metric, layout, monkeypatch):
     np.testing.assert_allclose(reducer.offsets_, expected, rtol=1e-12)
 
 
-@pytest.mark.parametrize("name", ["csls", "inverted_softmax"])
+@pytest.mark.parametrize("name", ["csls", "inverted_softmax", "nnn", "sinkhorn"])
 def test_distance_plus_offset_gives_the_order(name):
     X, queries = points(40), points(9, seed=1)
     reducer = fitted(name, X, points(20, seed=2), metric="cosine", n_candidates=None)
@@ -136,3 +136,22 @@ def test_distance_plus_offset_gives_the_order(name):
     order = np.argsort(cdist(queries, X, "cosine") + reducer.offsets_, axis=1)
 
     np.testing.assert_array_equal(reducer.neighbor_graph(40, queries).indices, order)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_sinkhorn_in_passes_over_a_bank_too_large_to_hold(metric, monkeypatch):
+    monkeypatch.setattr(_sinkhorn, "MOST_HELD_PAIRS", 0)
+    monkeypatch.setattr(_offset_rules, "BLOCK_VALUES", 100)
+
+    check("sinkhorn", points(20), metric=metric, queries=points(5, 1), bank=points(15, 2))
+
+
+def test_sinkhorn_too_sharp_to_exponentiate():
+    check("sinkhorn", 100 * points(20), queries=100 * points(5, 1), bank=100 * points(15, 2))
+
+
+@pytest.mark.parametrize("bank", [None, points(30, seed=2)])
+def test_one_round_of_icdm_ranks_as_nicdm(bank):
+    icdm, nicdm = fitted("icdm", points(40), bank, n_iter=1), fitted("nicdm", points(40), bank)
+
+    np.testing.assert_array_equal(icdm.neighbor_graph(8).indices, nicdm.neighbor_graph(8).indices)

@@ -143,9 +143,12 @@ def test_uneven_groups_with_an_approximate_backend(name):
 @pytest.mark.parametrize("factor", [2.0**-450, 2.0**450])
 def test_extreme_units_keep_the_order(name, factor):
     metric = "euclidean" if name == "dis_sim_local" else "manhattan"
-    plain, scaled = (
-        fitted(name, points(30) * unit, metric=metric).neighbor_graph(5) for unit in (1, factor)
-    )
+
+    def graph(unit):
+        own = {"temperature": unit} if name == "sinkhorn" else {}  # it is in units of distance
+        return fitted(name, points(30) * unit, metric=metric, **own).neighbor_graph(5)
+
+    plain, scaled = graph(1), graph(factor)
 
     np.testing.assert_array_equal(scaled.indices, plain.indices)
     assert np.isfinite(scaled.distances).all()
@@ -219,6 +222,10 @@ def test_hubness_falls_on_gaussian_data(name):
         (lambda X: hk.NICDM().fit(X).neighbor_graph(5, X[:, :2]), "2 features"),
         (lambda X: hk.NICDM().fit(X).neighbor_graph(5, X, query_groups=X[:, 0]), "with groups"),
         (lambda X: hk.NICDM(metric=lambda a, b: -1.0).fit(X), "never negative"),
+        (lambda X: hk.NNN(alpha=-1).fit(X), "alpha must be"),
+        (lambda X: hk.Sinkhorn(temperature=0).fit(X), "temperature must be"),
+        (lambda X: hk.Sinkhorn(n_iter=0).fit(X), "n_iter must be"),
+        (lambda X: hk.ICDM(n_iter=0).fit(X), "n_iter must be"),
         (lambda X: hk.InvertedSoftmax(beta=0).fit(X), "beta must be"),
         (lambda X: hk.InvertedSoftmax(dynamic="no").fit(X), "dynamic must be"),
         (lambda X: hk.MutualProximityEmpirical().fit(X, bank=X), "no form for two sets"),

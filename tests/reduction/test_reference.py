@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import skew
 from sklearn.datasets import load_wine
+from sklearn.preprocessing import normalize
 
 import hubkit as hk
 
@@ -72,3 +73,38 @@ def test_simhub_weights(shared, case_number):
     reducer = hk.SimHub(case["k"]).fit(data.X[train], data.y[train])
 
     np.testing.assert_allclose(reducer.weights_, case["simhub_weight"], atol=1e-5)
+
+
+def test_nnn_and_sinkhorn(shared):
+    reference = json.loads((shared / "reference/more-methods.json").read_text())
+    items, bank, item_bank, queries = (
+        normalize(reference["inputs"]["embeddings"][name])
+        for name in ("items", "bank", "item_bank", "queries")
+    )
+    cases = [case for case in reference["cases"] if case["method"] in ("nnn", "sinkhorn")]
+    assert len(cases) == 6
+    for case in cases:
+        given, expected = case["parameters"], case["outputs"]
+        if case["method"] == "nnn":
+            reducer = hk.NNN(given["k"], alpha=given["alpha"]).fit(items, bank=bank)
+            graph = reducer.neighbor_graph(5, queries)
+            np.testing.assert_allclose(reducer.offsets_, expected["offsets"], atol=1e-8)
+            np.testing.assert_allclose(-graph.distances, expected["top5_scores"], atol=1e-8)
+            lists = graph.indices
+        else:
+            reducer = hk.Sinkhorn(temperature=given["tau"], n_iter=given["iterations"])
+            fitted_on = np.vstack([items, item_bank]) if given["item_bank"] else items
+            offsets = reducer.fit(fitted_on, bank=bank).offsets_[: len(items)]
+            centred = offsets - offsets.mean()
+            np.testing.assert_allclose(centred, expected["centred_offsets"], atol=1e-8)
+            lists = np.argsort(offsets - queries @ items.T, axis=1)[:, :5]
+        assert lists.tolist() == expected["top5"]
+
+
+def test_icdm_removes_the_skewness_of_caltech(shared):
+    X = hk.load(shared / "data/highdim/caltech10_surf.csv.gz").X
+
+    graphs = [hk.ICDM(n_iter=n, n_candidates=None).fit(X).neighbor_graph(10) for n in (1, 3)]
+
+    found = [skew(hk.occurrences(graph).total) for graph in graphs]
+    assert found == pytest.approx([3.1, 0.4], abs=0.06)

@@ -11,7 +11,7 @@ import hubkit as hk
 from hubkit.neighbors._index import NeighborIndex
 from hubkit.retrieval._relevance import Relevance
 from hubkit.retrieval._severity import assess
-from hubkit.retrieval._trials import Parts, Trials
+from hubkit.retrieval._trials import Judge, Parts, Trials
 from tests.retrieval import naive
 
 pytestmark = pytest.mark.filterwarnings("error::hubkit.HubkitWarning")
@@ -39,6 +39,12 @@ def judged(shifted):
 
 def rows_of(audit, part):
     return np.flatnonzero(audit.queries["part"] == part)
+
+
+def truth_outside_the_bank(items, queries, **options):
+    """With it the trials have every item, as the audit's code has."""
+    parts = hk.audit(items, queries, reductions=[], **options).queries["part"]
+    return [(row, row) for row in np.flatnonzero(parts != "bank")]
 
 
 def run(code, **variables):
@@ -175,12 +181,14 @@ def test_figures_over_all_queries_match_their_definitions(shifted, judged):
     assert list(judged.chance) == list(judged.measures)
 
 
-def test_a_trial_is_fitted_chosen_and_scored_on_separate_queries(shifted, judged):
+def test_a_trial_is_fitted_chosen_and_scored_on_separate_queries(shifted):
     items, queries = shifted
+    judged = hk.audit(items, queries, truth=np.arange(600), reductions=["csls", "nicdm"])
     bank, choice, final = (rows_of(judged, part) for part in ("bank", "choice", "final"))
     to_bank = naive.unit(items) @ naive.unit(queries[bank]).T
     offsets = np.sort(to_bank)[:, -10:].mean(axis=1) / 2
     similarities = naive.unit(queries) @ naive.unit(items).T
+    similarities[:, bank] = -9  # no scored query wants these items
     beyond_candidates = similarities < np.sort(similarities)[:, [-100]]
 
     def scores(rows, offsets):
@@ -196,8 +204,12 @@ def test_a_trial_is_fitted_chosen_and_scored_on_separate_queries(shifted, judged
         interval = stats.ttest_rel(after, scores(final, 0)[name]).confidence_interval()
         assert trial[name] == pytest.approx(np.mean(after))
         assert (trial[f"{name}_low"], trial[f"{name}_high"]) == pytest.approx(interval)
+    after, before = (np.mean(list(scores(final, each).values()), axis=0) for each in (offsets, 0))
+    assert (trial["n_better"], trial["n_worse"]) == ((after > before).sum(), (after < before).sum())
+    assert trial["score_change"] == pytest.approx(np.mean(after - before))
+    assert judged.n_trial_items == 400
     assert judged.trials["choice_score"].is_monotonic_decreasing
-    assert (judged.ranked_by, judged.recommended) == ("truth", judged.trials["reduction"][0])
+    assert (judged.ranked_by, judged.recommended) == ("truth", "csls")
 
 
 def test_a_reduction_that_harms_retrieval_is_not_advised(shifted):
@@ -270,12 +282,13 @@ def test_the_interval_of_overlap_covers_the_truth():
     popularity = rng.lognormal(size=(2, 100)) * [[1], [0]] + 0.5
     popularity /= popularity.sum(axis=1, keepdims=True)
     true_change = 100 * np.diff((popularity**2).sum(axis=1)).item()
-    covered = 0
+    covered, no_hubs = 0, np.zeros(100, bool)
     for _ in range(200):
         before, after = (rng.choice(100, (600, 1), p=shares) for shares in popularity)
-        trials = Trials(before, Parts.draw(600, False, 0), None, np.zeros(100, bool), False)
+        trials = Trials(Judge(Parts.draw(600, False, 0), None, 100, 1, False), before, no_hubs)
         trials.add("other", after)
-        covered += trials.changes["other"].low <= true_change <= trials.changes["other"].high
+        found = trials.table().set_index("reduction").loc["other"]
+        covered += found["overlap_low"] <= true_change <= found["overlap_high"]
 
     assert 0.88 <= covered / 200 <= 0.995
 
@@ -295,7 +308,7 @@ def test_the_code_reproduces_the_advised_lists(shifted, tmp_path, name, metric, 
     items, queries = (np.vstack([rows[:20], rows]) if copies else rows for rows in shifted)
     np.save(tmp_path / "it's items.npy", items)
     np.save(tmp_path / "queries.npy", queries)
-    truth = [(row, row) for row in range(len(items))]
+    truth = truth_outside_the_bank(items, queries, metric=metric)
 
     audit = hk.audit(
         tmp_path / "it's items.npy",
@@ -327,7 +340,7 @@ def test_the_code_takes_the_vectors_as_they_were_given(shifted, kind):
 
 def test_the_code_searches_with_the_backend_that_was_audited(shifted):
     pytest.importorskip("faiss")
-    backend, truth = hk.FaissHNSW(M=4, ef=20), np.arange(600)
+    backend, truth = hk.FaissHNSW(M=4, ef=20), truth_outside_the_bank(*shifted)
 
     with pytest.warns(hk.HubkitWarning, match="has a recall of"):
         audit = hk.audit(*shifted, truth=truth, reductions="csls", n_candidates=20, backend=backend)
@@ -389,7 +402,7 @@ def test_the_reducers_share_one_search_for_candidates(monkeypatch, queries):
 
     audit = hk.audit(gaussian(200, 0), queries, metric="euclidean", cache=False)
 
-    assert len(audit.trials) == 7
+    assert len(audit.trials) == 9
     assert searched == ([200] if queries is None else [200, 30])
 
 
@@ -522,6 +535,12 @@ def test_labels_are_read_from_files(tmp_path):
         ({"truth": [(1, 1)]}, "pass queries"),
         ({"n_neighbors": 49}, "there are 50"),
         ({"reductions": ["nope"]}, "nope"),
+        ({"reductions": ["nnn:alfa=1"]}, "no parameter 'alfa'; it has alpha"),
+        ({"reductions": ["nnn:alpha=high"]}, "alpha must be"),
+        ({"reductions": ["centering:k=1"]}, "takes no parameters"),
+        ({"reductions": [hk.NNN]}, "a name or a reducer"),
+        ({"reductions": [hk.SimHub()]}, "fitted on labels"),
+        ({"reductions": [hk.NNN(metric="cosine")], "metric": "manhattan"}, "set it on the audit"),
         ({"reductions": ["simhub"], "labels": np.arange(50) % 2}, "simhub"),
         ({"metric": "precomputed"}, "needs vectors"),
     ],

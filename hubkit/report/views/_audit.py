@@ -21,8 +21,13 @@ from hubkit.report.plots import _hubness as plots
 from hubkit.report.views._tables import measure_cell, measure_table, point_table
 from hubkit.retrieval import Audit
 
-_HEADINGS = {"never_retrieved": "never retrieved", "hub_share_of_wrong": "hubs in wrong"}
-_LEFT_OUT = ("offsets", "items", "queries")  # a row per item or query: too long for a report
+_HEADINGS = {
+    "overlap": "shared results",
+    "never_retrieved": "never retrieved",
+    "hub_share_of_wrong": "hubs in wrong",
+}
+# A row per item or query: too long for a report.
+_LEFT_OUT = ("offsets", "items", "queries", "corrections")
 
 
 class AuditView:
@@ -38,7 +43,6 @@ class AuditView:
     def document(self, medium: str) -> Document:
         result = self._result
         has_queries = result.n_queries is not None
-        advice = [f"Advice: {result.advice}"] if medium == "page" else []
         return Document(
             title=f"Hubness audit of {result.name or 'the items'}",
             setting=sentence(
@@ -50,12 +54,12 @@ class AuditView:
                     counted(result.n_queries or 0, "query") if has_queries else "each as a query",
                 ]
             ),
-            findings=result.findings + advice,
+            findings=[*result.findings, f"Advice: {result.advice}"],
             tables=list(self._tables()),
             notes=result.notes,
             figures=list(self._figures()),
             repeat=repeat_passages(self._command, result.call),
-            advice=Passage(result.advice, result.code),
+            advice=Passage("This code applies what is advised above.", result.code),
         )
 
     def frame(self) -> pd.DataFrame:
@@ -89,7 +93,6 @@ class AuditView:
 
     def _tables(self) -> Iterator[Table]:
         result = self._result
-        yield measure_table("Measures", result.measures, result.chance)
         if len(hubs := result.hubs.head(self._n_shown)):
             note = (
                 f"A hub is in {result.hub_threshold} lists or more, which chance does not explain. "
@@ -103,10 +106,45 @@ class AuditView:
             )
             yield point_table("Duplicates", _without_plain_ids(copies), note, shares=["slot_share"])
         if len(result.trials):
+            if "parameters" in result.trials:  # a result of the first release has none
+                yield self._choice()
             if result.ranked_by != "hubness":
                 yield self._trials("Retrieval with each reduction", ["recall", "mrr"])
             names = ["overlap", "skewness", "never_retrieved", "hub_share_of_wrong"]
             yield self._trials("Hubness with each reduction", names)
+        yield measure_table("Measures", result.measures, result.chance)
+
+    def _choice(self) -> Table:
+        result = self._result
+        is_judged = result.ranked_by != "hubness"
+        header = ["reduction", "score when chosen"]
+        if is_judged:
+            header += ["on other queries", "change", "95% interval", "better", "worse"]
+        rows: list[list[Cell]] = []
+        for trial in result.trials.to_dict("records"):
+            row: list[Cell] = [trial["reduction"], number(trial["choice_score"], 3)]
+            if is_judged:
+                row += [number(trial["score"], 3), *_change(trial, "score")]
+                row += [number(trial["n_better"], 0), number(trial["n_worse"], 0)]
+            rows.append([*row, trial["parameters"]])
+        if is_judged:
+            note = (
+                "The score is the mean of recall and MRR. One part of the queries chose among the "
+                "reductions; the change, and how many got better or worse, come from another."
+            )
+        else:
+            note = (
+                "The score is how many items two lists share, as a multiple of chance, on the part "
+                "of the queries that chose among the reductions. Lower is less hubness."
+            )
+        if left_out := result.n_distinct_items - (result.n_trial_items or result.n_distinct_items):
+            note += (
+                f" The trials leave out {counted(left_out, 'item')} wanted only by queries that "
+                "the reductions learnt from, so their figures differ from those of the whole index."
+            )
+        if not result.trials["parameters"].any():
+            return Table("The reductions, best first", header, [row[:-1] for row in rows], note)
+        return Table("The reductions, best first", [*header, "tuned to"], rows, note)
 
     def _trials(self, title: str, wanted: list[str]) -> Table:
         result = self._result
@@ -123,11 +161,9 @@ class AuditView:
                 columns += map(list, zip(*changes, (Number(""), Number("")), strict=True))
             for row, cells in zip(rows, zip(*columns, strict=True), strict=True):
                 row += cells
-        note = (
-            f"In order of {'hubness' if result.ranked_by == 'hubness' else 'recall and MRR'} on "
-            "the choice queries, best first. The figures come from the final queries, which had "
-            "no part in that choice; changes are from none."
-        )
+        note = "From the queries that had no part in the choice; changes are from none."
+        if "overlap" in names:
+            note += " Shared results are the items that two lists share, as a multiple of chance."
         return Table(title, header, rows, note)
 
     def _figures(self) -> Iterator[Figure]:
@@ -137,7 +173,7 @@ class AuditView:
         if len(result.trials) < 2:
             return
         for name in ["overlap"] if result.ranked_by == "hubness" else ["recall", "mrr", "overlap"]:
-            label = self._labels.get(name, name)
+            label = self._labels.get(name) or _HEADINGS[name]
             aim = "Lower is less hubness" if name == "overlap" else "Higher is better"
             caption = f"What each reduction does to {label}, with 95% paired intervals. {aim}."
             yield Figure(caption, partial(plots.draw_trials, result.trials, name, label))

@@ -1,0 +1,91 @@
+"""The iterated contextual dissimilarity measure."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hubkit._core import Floats, check_count
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, row_blocks
+from hubkit.reduction._scaling import RatioReducer
+from hubkit.reduction._search import Candidates, SharedSearch
+
+
+class ICDM(RatioReducer):
+    """Iterated contextual dissimilarity: the distance times a factor of the item.
+
+    Each round finds every point's radius, the mean of its `n_neighbors` smallest rescaled
+    distances, and moves its factor so as to even the radii out. One round ranks as `NICDM` does.
+    With a bank, items are measured against it and its rows against the items.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+    n_iter : int, default=3
+        The number of rounds. Each re-ranks the same `n_candidates` nearest.
+    n_candidates, metric, backend, cache, n_jobs
+        As in `Reducer`.
+
+    Attributes
+    ----------
+    factors_ : ndarray of shape (n_items,)
+        Each item's factor. It stays 1 for a point with `n_neighbors` duplicates.
+
+    References
+    ----------
+    Jégou, Schmid, Harzallah and Verbeek, "Accurate image search using the contextual
+    dissimilarity measure", IEEE TPAMI 32(1), 2010.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.ICDM(1, n_iter=1).fit([[0], [1], [5]]).factors_.round(2)
+    array([1.41, 1.41, 0.71])
+    """
+
+    _name = "icdm"
+
+    def __init__(
+        self,
+        n_neighbors: int = 10,
+        *,
+        n_iter: int = 3,
+        n_candidates: int | None = 100,
+        metric: MetricLike | None = None,
+        backend: BackendLike | None = None,
+        cache: CacheLike = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(n_neighbors, n_candidates=n_candidates)
+        self._set_search(metric, backend, cache, n_jobs)
+        self.n_iter = n_iter
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_count("n_iter", self.n_iter)
+
+    def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
+        of_items = search.profiles(self._depth())
+        self._refuse_negative(self._neighborhoods(search).distances)
+        of_bank = None if search.bank is None else search.candidates(self._depth(), search.bank)
+        factors = np.ones(search.index.n_items)
+        bank_factors = factors if of_bank is None else np.ones(len(of_bank.lengths))
+        for _ in range(self.n_iter):
+            updated = self._updated(of_items, factors, bank_factors)
+            if of_bank is None:
+                bank_factors = updated
+            else:
+                bank_factors = self._updated(of_bank, bank_factors, factors)
+            factors = updated
+        self.factors_ = factors
+
+    def _updated(self, lists: Candidates, own: Floats, listed: Floats) -> Floats:
+        radii = own / np.minimum(lists.lengths, self.n_neighbors)
+        for rows in row_blocks(lists.distances):
+            rescaled = lists.distances[rows] * listed[lists.indices[rows]]
+            nearest = np.sort(rescaled, axis=1)[:, : self.n_neighbors]
+            radii[rows] *= np.where(np.isfinite(nearest), nearest, 0).sum(axis=1)  # less padding
+        steps = np.divide(radii.mean(), radii, out=np.ones(len(radii)), where=radii > 0)
+        return own * np.sqrt(steps)
+
+    def _values(self, candidates: Candidates, block: slice) -> Floats:
+        self._refuse_negative(candidates.distances[block])
+        return candidates.distances[block] * self.factors_.take(candidates.indices[block])
