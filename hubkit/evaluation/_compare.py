@@ -1,6 +1,7 @@
 """Comparing classifiers by cross-validation."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from hubkit.evaluation._methods import (
     plan_runs,
     unequal_terms,
 )
+from hubkit.evaluation._order_check import check_order
 from hubkit.evaluation._problems import make_problem, named_datasets
 from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
 from hubkit.evaluation._tables import result_tables
@@ -183,12 +185,8 @@ def compare(
         return job
 
     jobs = _for_all(datasets, groups, make_job)
-    outcomes = execute(jobs, store, client, progress)
-    for job, outcome in zip(jobs, outcomes, strict=True):
-        if found := remarks(job, outcome):
-            notes.append(f"{job.problem.name}: {' '.join(found)}")
-    for note in notes:
-        warn(note)
+    run = partial(execute, store=store, client=client, progress=progress)
+    outcomes = run(jobs)
     settings = {
         "metric": as_text(search.metric),
         "backend": as_text(search.backend),
@@ -204,7 +202,7 @@ def compare(
         "ties": ties,
         "random_state": seed,
     }
-    return Comparison(
+    result = Comparison(
         methods=describe_methods(named, runs),
         settings=settings,
         versions=versions(with_backends=searches.any_approximate()),
@@ -213,6 +211,13 @@ def compare(
         call=call,
         **result_tables(jobs, outcomes),
     )
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        found = [*remarks(job, outcome), check_order(result, job, outcome, run)]
+        if any(found):
+            notes.append(f"{job.problem.name}: {' '.join(found).strip()}")
+    for note in notes:
+        warn(note)
+    return result
 
 
 def _record(arguments: dict[str, Any], methods: dict[str, Any], scores: tuple[Score, ...]) -> str:

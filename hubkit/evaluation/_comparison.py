@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from hubkit._core import Floats, PathLike, check_choice, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
 from hubkit.evaluation._scores import BUILT_IN, Score
+from hubkit.evaluation.statistics._order import REACH, changed_marks, moved_means
 from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
 from hubkit.evaluation.statistics._significance import (
     BayesianTest,
@@ -25,6 +27,7 @@ from hubkit.evaluation.statistics._summary import (
     SUMMARY_COLUMNS,
     FoldScores,
     RunName,
+    scores_by_order,
     scores_by_run,
     summary_rows,
 )
@@ -69,6 +72,9 @@ class Comparison(Displayable):
         For the data sets where a test fold lacks a class: `dataset`, `method`, `k`, `repeat`, and
         each score that averages over classes, from that repeat's pooled predictions. Summaries and
         ranks use their mean, which has no interval and no test.
+    reordered_scores : DataFrame or None
+        The rows of `scores` that came out otherwise with the rows and classes in another `order`,
+        which is numbered from 1.
     """
 
     scores: pd.DataFrame
@@ -82,6 +88,7 @@ class Comparison(Displayable):
     score_facts: dict[str, dict[str, Any]] | None = None
     call: str | None = None
     pooled_scores: pd.DataFrame | None = None
+    reordered_scores: pd.DataFrame | None = None
 
     @property
     def score_names(self) -> list[str]:
@@ -119,29 +126,20 @@ class Comparison(Displayable):
             `adjusted_pvalue` and `mark` ("+" for better, "-" for worse, or ""). For a weighted
             form, against its `plain` one: `plain_difference`, `plain_pvalue`,
             `plain_adjusted_pvalue` and `plain_mark`. A data set with a single split has NaN for
-            spreads and tests, as has a score that is `pooled`; see `pooled_scores`.
+            spreads and tests, as has a score that is `pooled`; see `pooled_scores`. Where ties
+            are decided by the order of the rows or classes, `order_changes_mark` says that another
+            order can change a mark, and `order_moves_mean` that one took the mean out of its
+            interval.
         """
         check_level("alpha", alpha)
         if baseline is not None:
-            baselines = [check_choice("baseline", baseline, self.methods)]
-        else:
-            baselines = [name for name in ("knn", "dw-knn") if name in self.methods]
+            check_choice("baseline", baseline, self.methods)
         names = self.score_names if score is None else [_choose("score", score, self.score_names)]
         rows = [
-            {"dataset": data.dataset, "score": name, "majority_rate": data.majority_rate, **row}
-            | {"pooled": is_pooled}
-            for data in self.datasets.itertuples()
+            row
+            for dataset in self.datasets["dataset"]
             for name in names
-            for is_pooled in [self.is_pooled(data.dataset, name)]
-            for row in summary_rows(
-                self.fold_scores(data.dataset, name),
-                baselines or list(self.methods)[:1],
-                {method: record["plain"] for method, record in self.methods.items()},
-                sign=self.score_named(name).sign,
-                ratio=data.test_train_ratio,
-                alpha=alpha,
-                correction=correction,
-            )
+            for row in self.summary_rows(dataset, name, alpha, correction, baseline)
         ]
         table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
         return table.astype({"k": "Int64", "baseline_k": "Int64"})
@@ -263,6 +261,52 @@ class Comparison(Displayable):
         if self.score_facts and name in self.score_facts:
             return Score.from_facts(name, self.score_facts[name])
         return BUILT_IN.get(name) or Score(name, None)
+
+    def summary_rows(
+        self,
+        dataset: str,
+        score: str,
+        alpha: float = 0.05,
+        correction: str | None = "holm",
+        baseline: str | None = None,
+        reach: float = REACH,
+    ) -> list[dict[str, Any]]:
+        """The rows of `summary` for one data set and score.
+
+        :meta private:
+        """
+        data = self.datasets.set_index("dataset").loc[dataset]
+        usual = [name for name in ("knn", "dw-knn") if name in self.methods]
+        summarise = partial(
+            summary_rows,
+            baselines=[baseline] if baseline is not None else usual or list(self.methods)[:1],
+            plain_forms={method: record["plain"] for method, record in self.methods.items()},
+            sign=self.score_named(score).sign,
+            ratio=data["test_train_ratio"],
+            alpha=alpha,
+            correction=correction,
+        )
+        rows, is_pooled = (
+            summarise(self.fold_scores(dataset, score)),
+            self.is_pooled(dataset, score),
+        )
+        changed = moved = [False] * len(rows)
+        if orders := scores_by_order(self.scores, self.reordered_scores, dataset, score):
+            others = [summarise(scores) for scores in orders.values()]
+            if is_pooled:  # it has no marks, and its folds must show how far it moves
+                moved = moved_means(summarise(scores_by_run(self.scores, dataset, score)), others)
+            else:
+                changed = changed_marks(
+                    rows, others, alpha, correction, reach if max(orders) > 1 else 0
+                )
+                moved = moved_means(rows, others)
+        shared = {"dataset": dataset, "score": score, "majority_rate": data["majority_rate"]}
+        return [
+            shared
+            | row
+            | {"pooled": is_pooled, "order_changes_mark": mark, "order_moves_mean": mean}
+            for row, mark, mean in zip(rows, changed, moved, strict=True)
+        ]
 
     def is_pooled(self, dataset: str, score: str) -> bool:
         """Whether a score is reported from `pooled_scores`.

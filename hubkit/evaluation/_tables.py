@@ -19,7 +19,7 @@ from hubkit.search import input_metric
 def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
     """The tables of a comparison, by the names of its attributes."""
     done = list(zip(jobs, outcomes, strict=True))
-    scores = pd.concat([_scores(*each) for each in done], ignore_index=True)
+    scores = pd.concat([score_table(*each) for each in done], ignore_index=True)
     choices = np.concatenate([outcome["choices"].ravel() for outcome in outcomes])
     predictions = None
     if jobs[0].keep_predictions:
@@ -46,7 +46,7 @@ def _keys(job: Job, numbers: Integers) -> dict[str, Any]:
     }
 
 
-def _scores(job: Job, outcome: Outcome) -> pd.DataFrame:
+def score_table(job: Job, outcome: Outcome) -> pd.DataFrame:
     columns = {
         score.name: outcome["scores"][..., place].ravel() for place, score in enumerate(job.scoring)
     }

@@ -91,7 +91,7 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
                 # Dask advises `scatter`, but scattered data dies with its worker. As part of a
                 # task, the scheduler can send it again.
                 warnings.filterwarnings("ignore", "Sending large graph")
-                prepared = client.submit(Job.prepared, job, pure=False)
+                prepared = client.submit(type(job).prepared, job, pure=False)
             for part, runs in parts:
                 for block in part.missing():
                     tasks[client.submit(_evaluate, prepared, runs, block, pure=False)] = part, block

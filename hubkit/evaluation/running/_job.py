@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._scores import Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._drawn import shared_graph
-from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
+from hubkit.evaluation.folds._fold import Fold, SharedGraph, Shortcut, Source
 from hubkit.evaluation.folds._noise import HUB_DEPTH, LabelNoise
 from hubkit.evaluation.folds._rescaled import RescaledGraph, can_rescale
 from hubkit.evaluation.folds._splits import training_share
@@ -27,7 +27,8 @@ from hubkit.preprocessing import steps_for
 from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,
-# `recall`, `choices` (JSON texts), `ever_predicted` (per class), `predictions` and `confidence`.
+# `recall`, `choices` (JSON texts), `is_tied`, `tied_share`, `ever_predicted` (per class),
+# `predictions` and `confidence`.
 Outcome = dict[str, NDArray[Any]]
 
 # Above this many rows, a single fold is worth storing or sending to a worker.
@@ -51,6 +52,9 @@ class Job:
     seed: int
     keep_predictions: bool
     source: Source | None = None
+    order: int = 0  # of the rows and classes; 0 is as they were given
+    # Shared with its copies, so that the check of other orders need not search again.
+    shortcuts: dict[SearchSpec, Shortcut] = field(default_factory=dict)
 
     @cached_property
     def pooled(self) -> tuple[Score, ...]:
@@ -76,6 +80,8 @@ class Job:
             return self
         problem, n_rows = self.problem, len(self.problem.codes)
         depths = depths_with_tuning(self.runs, n_rows)
+        # One neighbour more shows whether a test row's list ends in a tie.
+        depths = {search: each._replace(test=each.test + 1) for search, each in depths.items()}
         if self.noise.needs_graph:
             training, test = depths.get(self.noise.search, Depths())
             depths[self.noise.search] = Depths(max(training, HUB_DEPTH), test)
@@ -88,10 +94,11 @@ class Job:
             depths,
             nominal=problem.nominal,
         )
+        source.shortcuts = self.shortcuts
         in_order = [split for split in problem.splits if split.keeps_order]
         if len(in_order) > 1 and (share := training_share(in_order)) >= LEAST_TRAINING_SHARE:
             for search, needed in depths.items():
-                if not search.ignores_other_rows:
+                if not search.ignores_other_rows or search in source.shortcuts:
                     continue
                 if can_rescale(problem.X, self.steps, search):
                     rescaled = RescaledGraph(problem.X, self.steps[0], search, max(needed), share)
@@ -149,6 +156,8 @@ class Job:
             "scores": scores[:, None],
             "recall": np.array([[answer.recall] for answer in answers], np.float64),
             "choices": np.array(choices)[:, None],
+            "is_tied": np.array([[answer.is_tied] for answer in answers]),
+            "tied_share": np.array([[answer.tied_share] for answer in answers]),
             "ever_predicted": counts.predicted > 0,
             "predictions": predictions[:, :n_kept].astype(np.int32),
             "confidence": confidence,
@@ -166,9 +175,8 @@ class Job:
 
 def join_folds(outcomes: list[Outcome]) -> Outcome:
     """Put the outcomes of consecutive folds or blocks together."""
-    joined = {
-        name: np.concatenate([outcome[name] for outcome in outcomes], axis=1)
-        for name in ("scores", "recall", "choices", "predictions", "confidence")
+    columns = {name: [outcome[name] for outcome in outcomes] for name in outcomes[0]}
+    return {
+        name: np.any(parts, axis=0) if name == "ever_predicted" else np.concatenate(parts, axis=1)
+        for name, parts in columns.items()
     }
-    joined["ever_predicted"] = np.logical_or.reduce([part["ever_predicted"] for part in outcomes])
-    return joined

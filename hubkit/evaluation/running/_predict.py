@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from hubkit._core import Floats, Integers
 from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import reads_groups
+from hubkit.evaluation.folds._tied import find_ties
 from hubkit.evaluation.running._runs import Kind, Run, cloned, final_step, is_pairwise
 from hubkit.learn import Depths, family_of, fold_predictions
 from hubkit.search import SearchSpec, input_metric, set_nominal
@@ -24,6 +25,8 @@ class Answer(NamedTuple):
     confidence: Floats | None
     recall: float | None
     choice: dict[str, Any] | None = None
+    is_tied: bool = False  # whether the order of the rows or classes could change it
+    tied_share: float = 0.0  # of the test rows' lists that end in a tie
 
 
 def needed_depths(runs: list[Run]) -> dict[SearchSpec, Depths]:
@@ -37,27 +40,43 @@ def needed_depths(runs: list[Run]) -> dict[SearchSpec, Depths]:
 
 
 def shared_answers(
-    fold: Fold, runs: list[Run], with_confidence: bool = True, with_recall: bool = True
+    fold: Fold, runs: list[Run], with_confidence: bool = True, is_reported: bool = True
 ) -> Iterator[tuple[Run, Answer]]:
-    """Answer for the runs that share searches, in any order. Recall can cost an exact search."""
+    """Answer for the runs that share searches, in any order.
+
+    Only a fold that `is_reported` has its ties looked at, and its recall, which can cost an exact
+    search.
+    """
     groups = defaultdict(list)
     for run in runs:
         if run.search is not None:
             groups[run.family, run.search].append(run)
     for (_, search), together in groups.items():
         estimators = [run.fresh_estimator() for run in together]
-        measures_recall = with_recall and not search.is_exact
+        measures_recall = is_reported and not search.is_exact
+        checks_ties = is_reported and search.is_exact and not search.draws_ties
+        distances = _distances_beyond(fold, search, together) if checks_ties else None
         for place, prediction in fold_predictions(estimators, fold, search, measures_recall):
             codes, probabilities, recall = prediction
             confidence = probabilities if with_confidence else None  # a sweep would hold hundreds
-            yield together[place], Answer(codes, confidence, 1.0 if search.is_exact else recall)
+            run, ties = together[place], (False, 0.0)
+            if distances is not None:
+                training, k = run.depths or Depths()
+                ties = find_ties(probabilities, distances, k, training > 0)
+            yield run, Answer(codes, confidence, 1.0 if search.is_exact else recall, None, *ties)
+
+
+def _distances_beyond(fold: Fold, search: SearchSpec, runs: list[Run]) -> Floats | None:
+    """The test rows' distances, to one neighbour more than any of the runs reads."""
+    k = max((run.depths.test for run in runs if run.depths is not None), default=0)
+    return fold.test_graph(search, k + 1).distances if 0 < k < len(fold.train) else np.empty((0, 0))
 
 
 def untuned_answers(
-    fold: Fold, runs: list[Run], with_confidence: bool, with_recall: bool = True
+    fold: Fold, runs: list[Run], with_confidence: bool, is_reported: bool = True
 ) -> dict[Run, Answer]:
     """Answer for the runs that have no candidates, each in its quickest way."""
-    answers = dict(shared_answers(fold, runs, with_confidence, with_recall))
+    answers = dict(shared_answers(fold, runs, with_confidence, is_reported))
     for run in runs:
         if run.kind is Kind.ORDINARY:
             answers[run] = ordinary_answer(fold, run.estimator, with_confidence)

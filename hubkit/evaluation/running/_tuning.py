@@ -99,7 +99,7 @@ def _inner_scores(
     is_pooled = bool(scores_to_pool([score], splits, fold.codes))
     columns, parts = [], []
     for inner in _inner_folds(fold, splits, run, candidates):
-        found = untuned_answers(inner, candidates, needs_confidence([score]), with_recall=False)
+        found = untuned_answers(inner, candidates, needs_confidence([score]), is_reported=False)
         answers = [found[candidate] for candidate in candidates]
         if is_pooled:
             parts.append(over_all_classes(inner, answers, needs_confidence([score])))
@@ -123,7 +123,7 @@ def _search_grid(fold: Fold, run: Run) -> Answer:
     )
     scores = defaultdict(list)
     for inner in _inner_folds(fold, splits, run, run.candidates):
-        for candidate, answer in shared_answers(inner, run.candidates, with_recall=False):
+        for candidate, answer in shared_answers(inner, run.candidates, is_reported=False):
             scores[candidate].append(_grid_score(grid.scoring, inner, answer))
     [(chosen, answer)] = shared_answers(fold, [_best(run.candidates, scores)])
     return answer._replace(choice=chosen.choice)

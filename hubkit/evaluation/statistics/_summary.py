@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from hubkit._core import Floats
@@ -35,6 +36,21 @@ def scores_by_run(table: pd.DataFrame, dataset: str, score: str) -> FoldScores:
         RunName(method, None if pd.isna(k) else int(k)): run.to_numpy()
         for (method, k), run in rows.groupby(["method", "k"], sort=False, dropna=False)[score]
     }
+
+
+def scores_by_order(
+    scores: pd.DataFrame, reordered: pd.DataFrame | None, dataset: str, score: str
+) -> dict[int, FoldScores]:
+    """Each run's scores under each other order that changed any; `reordered` holds the changes."""
+    if reordered is None:
+        return {}
+    keys, rows = ["method", "k", "repeat", "fold"], scores[scores["dataset"] == dataset]
+    found = {}
+    for order, changes in reordered[reordered["dataset"] == dataset].groupby("order"):
+        changed = rows[keys].merge(changes, how="left", on=keys)[score].to_numpy()
+        values = np.where(np.isnan(changed), rows[score], changed)
+        found[order] = scores_by_run(rows.assign(**{score: values}), dataset, score)
+    return found
 
 
 def summary_rows(
@@ -98,5 +114,5 @@ SUMMARY_COLUMNS = [
     *("baseline", "baseline_k", "difference", "difference_low", "difference_high"),
     *("pvalue", "adjusted_pvalue", "mark"),
     *("plain", "plain_difference", "plain_pvalue", "plain_adjusted_pvalue", "plain_mark"),
-    "pooled",
+    *("pooled", "order_changes_mark", "order_moves_mean"),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import counted, listed, percent
-from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking
+from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking, order_warning
 from hubkit.preprocessing import IMPUTATIONS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
@@ -53,6 +53,10 @@ def caveats(stats: Statistics, notation: Notation, dataset: str | None = None) -
             f"Some test folds of {listed(pooled)} lack a class, so the {notation.name} there "
             "comes from each repeat's pooled predictions, and has no interval or t-test."
         )
+    affected = runs.loc[runs["order_changes_mark"] | runs["order_moves_mean"], "dataset"]
+    if len(affected):
+        where = f" of {listed(affected.unique())}" if len(stats.datasets) > 1 else ""
+        found.append(order_warning(runs, where))
     return found
 
 
