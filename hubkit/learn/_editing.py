@@ -1,13 +1,15 @@
 """Instance selection by editing, which drops noise, and by condensing, which keeps the borders."""
 
+from typing import Self
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from hubkit._core import Floats, Integers, check_choice
+from hubkit._core import Floats, Integers, check_choice, listed, quoted, warn
 from hubkit.learn._checks import check_neighbor_count, check_number, refuse_signed
 from hubkit.learn._selection import Selector
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborIndex, Rows
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborIndex, Rows, RowsLike
 
 
 class EditedSelector(Selector):
@@ -58,6 +60,17 @@ class EditedSelector(Selector):
         self.n_neighbors = n_neighbors
         self.rule = rule
         self._set_search(metric, backend, cache, n_jobs)
+
+    def fit(self, X: RowsLike, y: ArrayLike) -> Self:
+        """Judge the rows `X` with labels `y`, and choose `sample_indices_`."""
+        kept = super().fit(X, y).sample_indices_
+        labels = np.ravel(y)
+        if len(lost := np.setdiff1d(labels, labels[kept])):
+            warn(
+                f"EditedSelector keeps no row of the class {listed(map(quoted, lost))}, so a "
+                "classifier fitted on its rows never predicts that; rule='majority' keeps one."
+            )
+        return self
 
     def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         k = check_neighbor_count(self.n_neighbors, len(codes))
@@ -161,7 +174,9 @@ def _modes(labels: Integers) -> Integers:
 
 def _least_gap(index: NeighborIndex, codes: Integers) -> float:
     """The least positive distance between rows of different classes, or 0 if there is none."""
-    gaps = np.ravel(index.graph(1, groups=codes).distances).copy()  # type: ignore[arg-type]
+    enemies = index.graph(1, groups=codes)
+    assert enemies.distances is not None
+    gaps = enemies.distances[:, 0].copy()
     touching = np.flatnonzero(gaps == 0)  # an enemy at 0 hides the next one
     for block, distances in index.distance_blocks(index.items[touching]):
         counts = (distances > 0) & (codes[touching[block], None] != codes)

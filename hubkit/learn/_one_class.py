@@ -105,7 +105,7 @@ class OneClassNeighbors(SearchEstimator):
                 raise ValueError(f"n_local={self.n_local} but n_samples={n_rows}; lower n_local.")
             self._depth = max(k, self._n_local)
 
-        reads_features = not (metric.is_precomputed or metric.converts_input)
+        reads_features = not (metric.is_precomputed or metric.converts_input or metric.allow_nan)
         self._divisors = _interquartile_ranges(rows) if self.scale and reads_features else None
         self._index = search.index(self._scaled(rows)).build()
         graph = self._index.graph(min(self._depth, n_rows - 1))
