@@ -18,6 +18,7 @@ from hubkit.learn._regressor import HubnessRegressor
 from hubkit.learn._selection import InsightSelector
 from hubkit.learn.fuzzy_rough._features import FuzzyRoughFeatureSelector
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
+from hubkit.learn.fuzzy_rough._frovoco import FROVOCOClassifier
 from hubkit.learn.fuzzy_rough._prototypes import FuzzyRoughSelector
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
 from hubkit.learn.voting._adaptive import AKNNClassifier
@@ -40,6 +41,7 @@ __all__ = [
     "EditedSelector",
     "FRNNClassifier",
     "FRNNRegressor",
+    "FROVOCOClassifier",
     "FuzzyKNNClassifier",
     "FuzzyRoughFeatureSelector",
     "FuzzyRoughSelector",

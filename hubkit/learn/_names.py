@@ -6,6 +6,7 @@ from hubkit._core import check_choice
 from hubkit.learn._classifier import GraphClassifier
 from hubkit.learn._regressor import HubnessRegressor
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
+from hubkit.learn.fuzzy_rough._frovoco import FROVOCOClassifier
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
 from hubkit.learn.voting._adaptive import AKNNClassifier
 from hubkit.learn.voting._hubness_aware import (
@@ -33,6 +34,7 @@ METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
     "nhbnn": (NHBNNClassifier, {}),
     "aknn": (AKNNClassifier, {}),
     "nwknn": (NWKNNClassifier, {}),
+    "frovoco": (FROVOCOClassifier, {}),
 }
 REGRESSORS: dict[str, tuple[type[SearchEstimator], dict[str, Any]]] = {
     **{name: (HubnessRegressor, {"method": name}) for name in ("ewknn", "ecknn", "ewcknn")},
@@ -54,7 +56,7 @@ def classifier(name: str, **parameters: object) -> GraphClassifier:
     Returns
     -------
     classifier
-        A `NeighborClassifier` or a `FRNNClassifier`, not yet fitted.
+        The estimator, not yet fitted.
     """
     key = check_choice("method", name.lower() if isinstance(name, str) else name, METHODS)
     kind, preset = METHODS[key]

@@ -9,7 +9,7 @@ from tests.learn import naive
 from tests.learn.folds import predict_on_fold
 from tests.learn.samples import as_lists, sample
 
-VOTING = [name for name in METHODS if name != "frnn-owa"]
+VOTING = [name for name in METHODS if issubclass(METHODS[name][0], hk.NeighborClassifier)]
 DEFINITIONS = {
     "knn": ("knn", 0, False),
     "dw-knn": ("knn", 2, False),

@@ -105,11 +105,12 @@ def _splits_a_group(problem: Problem) -> bool:
 def _check_training_folds(job: Job) -> None:
     problem = job.problem
     smallest = min(split.n_train for split in problem.splits)
-    k = max((run.k or 0 for run in job.runs if run.depths is not None), default=0)
-    if k >= smallest:
+    # A training row does not list itself, so it has one row fewer to choose from than a query.
+    limits = [(smallest - (run.depths.training > 0), run.k or 0) for run in job.runs if run.depths]
+    if too_large := [k for most, k in limits if k > most]:
         raise ValueError(
-            f"n_neighbors={k} is too large for a training fold of {smallest} rows; "
-            f"lower n_neighbors= to {smallest - 1} or less."
+            f"n_neighbors={max(too_large)} is too large for a training fold of {smallest} rows; "
+            f"lower n_neighbors= to {min(limits)[0]} or less."
         )
     sizes = np.bincount(problem.codes)
     for number, split in enumerate(problem.splits):

@@ -79,7 +79,7 @@ class ClassDistances:
     def __len__(self) -> int:
         return len(self._distances)
 
-    def upper(self, weights: Weights, n_neighbors: int) -> Floats:
+    def upper(self, weights: Weights, n_neighbors: int | Integers) -> Floats:
         """The average similarity to the nearest rows of each class."""
         lengths = np.minimum(self._widths, n_neighbors)
         starts = np.cumsum(self._widths) - self._widths
@@ -87,7 +87,7 @@ class ClassDistances:
         _average_inside(self._distances, starts, lengths, _weight_table(weights, lengths), result)
         return result
 
-    def lower(self, weights: Weights, n_neighbors: int) -> Floats:
+    def lower(self, weights: Weights, n_neighbors: int | Integers) -> Floats:
         """The average distance to the nearest rows outside each class."""
         lengths = np.minimum(self._widths.sum() - self._widths, n_neighbors)
         distances, owners = self._merged
