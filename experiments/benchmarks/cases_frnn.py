@@ -56,6 +56,25 @@ def against_fuzzy_rough_learn(bench: Bench) -> list[Row]:
     )
 
 
+@case("frnn-small-batches")
+def small_batches(bench: Bench) -> list[Row]:
+    """A query in a call of 32 may cost three times as much as one in a large batch."""
+    data = bench.load("physics/higgs_imbalanced.csv.gz")
+    n_queries = 64 if bench.quick else 3200
+    X, y = data.X[: n_queries + 105_000], data.y[: n_queries + 105_000]
+    model, queries = hk.FRNNClassifier(cache=False, n_jobs=1), X[:n_queries]
+    model.fit(X[n_queries:], y[n_queries:])
+
+    def in_calls() -> Any:
+        return np.vstack([model.predict_proba(part) for part in np.split(queries, n_queries // 32)])
+
+    def check(ours: Any, theirs: Any) -> tuple[bool, str]:
+        return np.array_equal(ours, theirs), "equal probabilities"
+
+    peer = Peer("one call", lambda: model.predict_proba(queries), check, 1 / 3)
+    return bench.race(f"fitted FRNN-OWA, {len(X) - n_queries} rows, 32 a call", in_calls, [peer])
+
+
 def jittered(data: Any, n_rows: int) -> tuple[Any, Any]:
     """Repeat the rows, each moved by Gaussian noise of a tenth of each feature's deviation."""
     rng = np.random.default_rng(0)

@@ -21,24 +21,30 @@ class BruteForce:
     def search(
         self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
     ) -> NeighborLists:
-        n_queries, (n_items, width) = queries.shape[0], self.items.shape
+        n_queries = queries.shape[0]
         indices, distances = np.empty((n_queries, k), np.int64), np.empty((n_queries, k))
 
         def search_block(block: slice) -> None:
-            measured = read_only(self.metric.all_distances(queries[block], self.items), np.float64)
+            measured = read_only(self.measure(queries[block]), np.float64)
             if self.offsets is not None:
                 measured = read_only(measured + self.offsets)
             keep = keep_nearest if k <= LONG_LIST else _sort_nearest
             keep(measured, query_tags[block], item_tags, indices[block], distances[block])
 
+        tasks = blocks(n_queries, self.block_size())
+        run_tasks(search_block, tasks, n_threads if self.metric.is_thread_safe else 1)
+        return indices, distances
+
+    def measure(self, queries: Rows) -> Floats:
+        return self.metric.all_distances(queries, self.items)
+
+    def block_size(self) -> int:
+        """How many queries to measure at once, for a short task that takes little memory."""
+        n_items, width = self.items.shape
         if self.metric.takes_sparse:
             width = values_per_row(self.items)
         cost = 1 if self.metric.is_precomputed else width
-        size = min(BLOCK_VALUES // max(n_items, width), 16 * BLOCK_VALUES // (n_items * cost))
-        run_tasks(
-            search_block, blocks(n_queries, size), n_threads if self.metric.is_thread_safe else 1
-        )
-        return indices, distances
+        return min(BLOCK_VALUES // max(n_items, width), 16 * BLOCK_VALUES // (n_items * cost))
 
 
 def _sort_nearest(

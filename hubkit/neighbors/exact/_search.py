@@ -8,7 +8,7 @@ unless they are searched again and fit in memory.
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -20,9 +20,11 @@ from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists
 from hubkit.neighbors.exact._dense_search import DenseSearch, queries_to_plan_for
 from hubkit.neighbors.exact._lists import empty_lists, items_left, merge_lists
 from hubkit.neighbors.exact._offsets import OffsetSearch
+from hubkit.neighbors.exact.bits._search import bit_search
 from hubkit.neighbors.exact.inverted._search import InvertedSearch
 from hubkit.neighbors.exact.products._search import ProductSearch
 from hubkit.neighbors.metrics._base import ExactMethod, Metric, Screens
+from hubkit.neighbors.metrics._bits import BitMetric
 
 SHARD_VALUES = 2**22
 
@@ -107,6 +109,8 @@ class ExactSearch:
         n_items, n_queries = items.shape[0], queries_to_plan_for(queries.shape[0], self._n_asked)
         if self.metric.is_precomputed:
             return BruteForce(items, self.metric, self.offsets), AS_GIVEN
+        if Screens.BITS in screens and self._are_bits(queries):
+            return self._with_offsets(bit_search, AS_GIVEN, self.metric)
         if sparse.issparse(items):
             inverts = n_queries >= 4 and n_queries * (items.nnz + n_items) >= 2**18
             if Screens.INVERTED in screens and inverts:
@@ -136,6 +140,11 @@ class ExactSearch:
         if not self._holds(FLOAT64, queries.shape[0]):
             return None, FLOAT64
         return self._unscreened(FLOAT64, n_queries), FLOAT64
+
+    def _are_bits(self, queries: Rows) -> bool:
+        metric = cast(BitMetric, self.metric)
+        items_are = self._keep("are bits", lambda: metric.are_bits(self.items))
+        return items_are and (queries is self.items or metric.are_bits(queries))
 
     def _with_offsets(
         self, method: Callable[..., ExactMethod], layout: Layout, *arguments: Any

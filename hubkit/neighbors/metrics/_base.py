@@ -19,6 +19,7 @@ class Screens(Flag):
     BYTES = auto()
     PRODUCTS = auto()
     INVERTED = auto()
+    BITS = auto()  # of a `BitMetric`
     RESCALING = auto()  # a fold that is scaled on its own measures a shared graph again
 
 

@@ -7,6 +7,7 @@ from numbers import Real
 from hubkit._core import Picklable
 from hubkit.neighbors.metrics import _compiled
 from hubkit.neighbors.metrics._base import Metric
+from hubkit.neighbors.metrics._bits import BIT_METRICS
 from hubkit.neighbors.metrics._mixed import HEOM, HVDM, Gower
 from hubkit.neighbors.metrics._precomputed import PrecomputedMetric
 from hubkit.neighbors.metrics._scipy import SCIPY_NAMES, FunctionMetric, ScipyMetric
@@ -23,7 +24,7 @@ _OURS = (
     HVDM(),
 )
 METRICS: dict[str, Metric] = {
-    metric.name: metric for metric in (*map(ScipyMetric, SCIPY_NAMES), *_OURS)
+    metric.name: metric for metric in (*map(ScipyMetric, SCIPY_NAMES), *BIT_METRICS, *_OURS)
 }
 # Minkowski's p is 2 by default in SciPy and scikit-learn.
 _ALIASES = {
@@ -71,5 +72,6 @@ def resolve_metric(metric: MetricLike) -> Metric:
         return METRICS[name]
     raise ValueError(
         f"Unknown metric {metric!r}; choose {', '.join(known.name for known in _OURS)}, "
-        f"Minkowski(p), a function, or one of SciPy's: {', '.join(SCIPY_NAMES)}."
+        "packed_hamming, packed_jaccard, Minkowski(p), a function, or one of SciPy's: "
+        f"{', '.join(SCIPY_NAMES)}."
     )

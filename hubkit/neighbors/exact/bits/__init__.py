@@ -1,0 +1,1 @@
+"""Hamming and Jaccard distance on rows of bits."""
