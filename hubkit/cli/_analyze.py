@@ -6,7 +6,6 @@ from typing import Any
 from hubkit._core import write_csv
 from hubkit.analysis import DEFAULT_NEIGHBORS, survey
 from hubkit.cli import _flags, _values
-from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._writing import check_outputs, write_result
 from hubkit.datasets import load_with_queries
@@ -84,5 +83,5 @@ def _load(args: Namespace) -> tuple[Any, Any]:
         args.query_groups,
         **_flags.load_options(args),
     )
-    say(args.with_flags(items.notes))
+    _flags.say_read(args, items)
     return [items], queries

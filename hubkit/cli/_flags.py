@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hubkit._core import thread_count
 from hubkit.cli import _values
 from hubkit.cli._console import say
@@ -114,7 +116,8 @@ def add_search(
         type=argument(_values.metric),
         default=metric,
         metavar="NAME",
-        help="manhattan, euclidean, cosine, chebyshev, minkowski:p=P, inner_product"
+        help="manhattan, euclidean, cosine, chebyshev, minkowski:p=P, inner_product, heom, "
+        "gower[:weights=[W,...]], hvdm"
         f"{', precomputed' if precomputed else ''} or a SciPy name (default: {metric})",
     )
     group.add_argument(
@@ -248,5 +251,16 @@ def load_all(args: Namespace, **options: Any) -> list[Dataset]:
     if faults:
         raise ValueError("\n".join(faults))
     for data in datasets:
-        say(args.with_flags(data.notes))
+        say_read(args, data)
     return datasets
+
+
+def say_read(args: Namespace, data: Dataset) -> None:
+    """Say what was read, and name the metrics that suit nominal columns and gaps."""
+    metric, found = resolve_metric(args.metric), ["nominal features"] if data.nominal else []
+    if type(data.X) is np.ndarray and data.X.dtype.kind == "f" and np.isnan(data.X.min()):
+        found.append("missing values")
+    notes = args.with_flags(data.notes)
+    if found and not (metric.converts_input or metric.is_precomputed):
+        notes += f"; --metric heom, gower or hvdm takes {' and '.join(found)} as they are"
+    say(notes)

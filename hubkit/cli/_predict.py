@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
         model = classifier(name, **search | given | parameters)
         check_parameters(model)
         data, chunks = load_for_prediction(args.train, args.test, **_flags.load_options(args))
-        say(args.with_flags(data.notes))
+        _flags.say_read(args, data)
         outcome = predict_rows(
             data,
             chunks,

@@ -228,7 +228,9 @@ def _name(method: Any, is_alone: bool) -> str:
 
 def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
     if not isinstance(estimator, SearchEstimator):
-        return dict.fromkeys(("metric", "backend", "exact", "reduction", "ties"))
+        return dict.fromkeys(
+            ("metric", "backend", "exact", "reduction", "ties", "allow_nan", "scales_features")
+        )
     search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
     return {
         "metric": as_text(search.metric),
@@ -236,4 +238,6 @@ def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
         "exact": search.is_exact,
         "reduction": as_text(reduction),
         "ties": search.ties,
+        "allow_nan": search.resolved_metric.allow_nan,
+        "scales_features": search.resolved_metric.scales_features,
     }

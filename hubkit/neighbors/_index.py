@@ -22,6 +22,7 @@ from hubkit._core import (
     thread_count,
     warn,
 )
+from hubkit.datasets import Dataset
 from hubkit.neighbors._graph import NeighborGraph
 from hubkit.neighbors._rows import BLOCK_VALUES, LARGEST_VALUE, Rows, RowsLike, read_only
 from hubkit.neighbors.backends._base import BuiltIndex, Found
@@ -87,7 +88,7 @@ class NeighborIndex(Picklable):
         self._columns = list(getattr(X, "columns", ()))
         unfitted.check_items(self.items)
         check_support(self.backend, self.items, unfitted)
-        self.metric = unfitted.fit(self.items, y)
+        self.metric = unfitted.fit(self.items, X.y if y is None and isinstance(X, Dataset) else y)
         self.offsets = None if offsets is None else self._check_offsets(offsets)
         self.n_expected = n_expected
         self._gate: BuiltIndex | None = None
@@ -386,7 +387,8 @@ def neighbor_graph(
         The items' labels, for a metric that is fitted to them.
     metric : str, Minkowski or callable, default="manhattan"
         Also "euclidean", "cosine", "chebyshev", "inner_product" (distances are minus the
-        product), "precomputed", or the name of one of SciPy's.
+        product), "precomputed", or the name of one of SciPy's. `HEOM`, `Gower` and `HVDM`, also by
+        name, take a data frame or a whole data set, with nominal columns and missing values.
     backend : str or backend, default="exact"
         Also "faiss", "hnswlib", "pynndescent", or a `FaissHNSW`, `Hnswlib`, `NNDescent` or
         `DaskExact`.

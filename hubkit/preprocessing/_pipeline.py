@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from hubkit._core import Integers
+from hubkit._core import Integers, varies
 from hubkit.datasets import Nominal
 from hubkit.neighbors import METRICS, Metric, Rows
 
@@ -233,7 +233,7 @@ class _SparseRangeScaler(MaxAbsScaler):
         low, high = (
             np.ravel(end.toarray()).astype(self.scale_.dtype) for end in (X.min(0), X.max(0))
         )
-        self.scale_ = np.where(high > low, high - low, 1).astype(self.scale_.dtype)
+        self.scale_ = np.where(varies(low, high), high - low, 1).astype(self.scale_.dtype)
         return self
 
 

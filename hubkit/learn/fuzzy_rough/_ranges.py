@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Floats, Integers, Picklable, blocks
+from hubkit._core import Floats, Integers, Picklable, blocks, varies
 from hubkit.datasets import NominalLike, check_nominal
 from hubkit.neighbors import LARGEST_VALUE, Metric, MetricLike, resolve_metric
 
@@ -37,11 +37,10 @@ class RangeScaling(Picklable):
         self.diameter = diameter
         self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
         if self._metric.scales_features:
-            self._origin = None
             return
         low, high = _as_vector(X.min(axis=0)), _as_vector(X.max(axis=0))
         # Dividing by infinity makes a constant feature add 0, whatever a query holds there.
-        self._divisors = np.where(high > low, high - low, np.inf)
+        self._divisors = np.where(varies(low, high), high - low, np.inf)
         for feature in (feature for feature in features if len(feature) > 1):
             # A category that training lacks is as far from the others as any.
             ranges = self._divisors[feature]
