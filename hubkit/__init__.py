@@ -21,7 +21,7 @@ from hubkit.evaluation import (
     compare,
     corrected_t_test,
 )
-from hubkit.hubness import Occurrences, occurrences, skewness
+from hubkit.hubness import Occurrences, intrinsic_dimension, occurrences, skewness
 from hubkit.learn import (
     AKNNClassifier,
     AntiHubDetector,
@@ -143,6 +143,7 @@ __all__ = [
     "compare",
     "corrected_t_test",
     "distinct_rows",
+    "intrinsic_dimension",
     "load",
     "neighbor_graph",
     "occurrences",
