@@ -48,8 +48,11 @@ from hubkit.learn import (
     predict_file,
 )
 from hubkit.neighbors import (
+    HEOM,
+    HVDM,
     DaskExact,
     FaissHNSW,
+    Gower,
     GraphCache,
     Hnswlib,
     Index,
@@ -80,6 +83,8 @@ from hubkit.search import NeighborsTransformer
 
 __all__ = [
     "CSLS",
+    "HEOM",
+    "HVDM",
     "ICDM",
     "NICDM",
     "NNN",
@@ -105,6 +110,7 @@ __all__ = [
     "FuzzyKNNClassifier",
     "FuzzyRoughFeatureSelector",
     "FuzzyRoughSelector",
+    "Gower",
     "GraphCache",
     "HFNNClassifier",
     "HIKNNClassifier",

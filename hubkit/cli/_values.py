@@ -10,10 +10,20 @@ from sklearn import model_selection
 
 from hubkit._core import Named, check_choice, check_count, named_list
 from hubkit.learn import classifier
-from hubkit.neighbors import BACKENDS, IndexOptions, Minkowski, resolve_backend, resolve_metric
+from hubkit.neighbors import (
+    BACKENDS,
+    HEOM,
+    HVDM,
+    Gower,
+    IndexOptions,
+    Minkowski,
+    resolve_backend,
+    resolve_metric,
+)
 from hubkit.reduction import reducer
 
 _MOST_KS = 1000
+_METRICS_WITH_PARAMETERS = {kind.__name__.lower(): kind for kind in (Minkowski, HEOM, Gower, HVDM)}
 _SEARCH_KEYWORDS = (*IndexOptions().keywords(), "reduction")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "RepeatedKFold", "RepeatedStratifiedKFold", "GroupKFold"),
@@ -85,11 +95,14 @@ def _checked(name: str, kind: Any, parameters: dict[str, Any]) -> dict[str, Any]
 
 def metric(text: str) -> Any:
     name, parameters = _named(text)
-    if name == "minkowski" and parameters:
-        return Minkowski(**_checked(name, Minkowski, parameters))
-    if parameters:
-        raise ValueError("only minkowski takes a parameter, as in minkowski:p=0.5")
-    return resolve_metric(name.lower()).name
+    if not parameters:
+        return resolve_metric(name.lower()).name
+    kind = _METRICS_WITH_PARAMETERS.get(name.lower())
+    if kind is None:
+        raise ValueError(
+            f"only {', '.join(_METRICS_WITH_PARAMETERS)} take parameters, as in minkowski:p=0.5"
+        )
+    return kind(**_checked(name, kind, parameters))
 
 
 def backend(text: str) -> Any:

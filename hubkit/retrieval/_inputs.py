@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from hubkit._core import Integers, PathLike
-from hubkit.datasets import Dataset, as_column, clean, format_suffix, load, load_npy, read_labels
+from hubkit.datasets import (
+    Dataset,
+    as_column,
+    clean,
+    format_suffix,
+    load,
+    load_npy,
+    nominal_of,
+    read_labels,
+)
 from hubkit.hubness import encode_labels
 from hubkit.neighbors import Metric, Rows, RowsLike, check_rows
 from hubkit.retrieval._copies import first_of_copies
@@ -131,11 +140,11 @@ def read_vectors(
 ) -> Vectors:
     """Take an array, a data set or a file. `ids` and `labels` override a data set's own."""
     data = source.data if isinstance(source, VectorFile) else source
-    name = None
+    name, nominal = None, []
     if isinstance(data, Dataset):
         ids, labels = data.ids if ids is None else ids, data.y if labels is None else labels
-        name, data = data.name, data.X
-    X = check_rows(data, role)
+        name, nominal, data = data.name, nominal_of(data), data.X
+    X = metric.mark_nominal(check_rows(data, role), nominal)
     metric.check_rows(X, role)
     prefix = "query_" if role == "queries" else ""
     if isinstance(ids, str | os.PathLike):

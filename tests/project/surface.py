@@ -13,6 +13,7 @@ import hubkit as hk
 from hubkit.cli._main import build_parser
 from hubkit.evaluation._scores import SCORES
 from hubkit.learn._names import METHODS
+from hubkit.neighbors import Metric
 from hubkit.neighbors.backends._resolve import BACKENDS
 from hubkit.reduction._resolve import REDUCTION_NAMES
 
@@ -62,6 +63,8 @@ def our_bases(kind):
 
 
 def members(kind):
+    if issubclass(kind, Metric):  # the rest is what searches ask of it
+        return sorted({*inspect.signature(kind).parameters, "fit", "pairwise"})
     names = set(getattr(kind, "__dataclass_fields__", ())) | documented_attributes(kind)
     for base in our_bases(kind):
         names |= {

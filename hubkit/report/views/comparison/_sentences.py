@@ -6,7 +6,7 @@ import pandas as pd
 
 from hubkit._core import counted, listed, percent
 from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking, order_warning
-from hubkit.preprocessing import IMPUTATIONS
+from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     RANDOM_TIES,
@@ -246,18 +246,35 @@ def _impute_words(result: Comparison) -> str:
     where = (
         f" in {listed(result.datasets['dataset'][counts > 0])}" if len(result.datasets) > 1 else ""
     )
+    if spared := _methods_whose_metric(result, "allow_nan"):
+        how += f" (not for {listed(spared)})"
     return f"{counted(counts.sum(), 'missing value')}{where} {how}"
 
 
+def _methods_whose_metric(result: Comparison, fact: str) -> list[str]:
+    return [name for name, each in result.methods.items() if each.get(fact)]
+
+
 def _range_scaled(result: Comparison) -> list[str]:
-    return [name for name, each in result.methods.items() if "FRNNClassifier" in each["estimator"]]
+    """The methods that scale the features themselves, or whose metric does."""
+    return [
+        name
+        for name, each in result.methods.items()
+        if "FRNNClassifier" in each["estimator"] or each.get("scales_features")
+    ]
 
 
 def _scale_words(result: Comparison) -> str:
     scale = result.settings.get("scale")
     words = f"{scale} scaling" if scale else "unscaled features"
-    own = _range_scaled(result)
-    return f"{words} ({listed(own)}: always range-scaled)" if own and scale != "minmax" else words
+    by_metric = _methods_whose_metric(result, "scales_features")
+    if len(by_metric) == len(result.methods) and scale in (None, *SCALINGS):
+        return "features scaled by the metric"
+    if (
+        own := [name for name in _range_scaled(result) if name not in by_metric]
+    ) and scale != "minmax":
+        words += f" ({listed(own)}: always range-scaled)"
+    return f"{words} ({listed(by_metric)}: scaled by the metric)" if by_metric else words
 
 
 def _k_words(stats: Statistics) -> str:
