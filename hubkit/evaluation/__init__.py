@@ -6,6 +6,7 @@ from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
 from hubkit.evaluation._problems import named_datasets
 from hubkit.evaluation._scores import BUILT_IN, SCORES, Score, check_scoring
 from hubkit.evaluation._storage import add_exactness
+from hubkit.evaluation._tuners import Scorer
 from hubkit.evaluation.statistics._order import order_warning
 from hubkit.evaluation.statistics._ranking import Ranking
 from hubkit.evaluation.statistics._significance import (
@@ -30,6 +31,7 @@ __all__ = [
     "Ranking",
     "RunName",
     "Score",
+    "Scorer",
     "TTest",
     "add_exactness",
     "bayesian_t_test",

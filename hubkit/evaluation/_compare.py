@@ -27,6 +27,7 @@ from hubkit.evaluation._order_check import check_order
 from hubkit.evaluation._problems import make_problem, named_datasets
 from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
 from hubkit.evaluation._tables import result_tables
+from hubkit.evaluation._tuners import tuning_remarks
 from hubkit.evaluation.folds._noise import LabelNoise
 from hubkit.evaluation.folds._splits import check_splitter
 from hubkit.evaluation.running._execute import execute
@@ -171,7 +172,7 @@ def compare(
     runs = plan_runs(named, given, searches)
     if are_regressors(runs):
         raise ValueError(f"{runs[0].name} is a regressor; compare takes classifiers.")
-    notes += unequal_terms(named, runs, given)
+    notes += unequal_terms(named, runs, given) + tuning_remarks(runs, scores[0])
     # An iterator is used up by now, and a drawn seed must be kept.
     arguments |= {"n_neighbors": ks, "param_grid": grid or None, "cv": cv, "random_state": seed}
     call = _record(arguments, named, scores)

@@ -40,11 +40,12 @@ hk.compare("wine", ["knn", "whiknn"], n_repeats=4, keep_predictions=True, cache=
 
 @pytest.fixture
 def evaluated(monkeypatch):
-    """Records the fold number and the methods of each fold that is computed."""
+    """Records the fold number and the methods of each fold that is computed as it was given."""
     calls, evaluate = [], Job._evaluate_fold
 
     def recording(job, number):
-        calls.append((number, [run.name for run in job.runs]))
+        if not job.order:
+            calls.append((number, [run.name for run in job.runs]))
         return evaluate(job, number)
 
     monkeypatch.setattr(Job, "_evaluate_fold", recording)

@@ -101,7 +101,7 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
             f"{type(model).__name__}.predict must give one of the training labels for each row; "
             f"it gave {predicted[codes.argmin()]!r} among {len(codes)} for {len(fold.test)} rows."
         )
-    confidence = _confidence(model, test, fold.classes) if with_confidence else None
+    confidence = confidence_of(model, test, fold.classes) if with_confidence else None
     choice = getattr(final_step(model), "best_params_", None)
     return Answer(codes, confidence, _recall(model, test), choice)
 
@@ -110,7 +110,7 @@ def _copy(X: Any) -> Any:
     return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()
 
 
-def _confidence(model: Any, test: Any, classes: NDArray[Any]) -> Floats:
+def confidence_of(model: Any, test: Any, classes: NDArray[Any]) -> Floats:
     # scikit-learn's roc_auc prefers a decision function, and its roc_auc_ovr probabilities.
     order = ["predict_proba", "decision_function"]
     if len(classes) == 2:
@@ -121,7 +121,11 @@ def _confidence(model: Any, test: Any, classes: NDArray[Any]) -> Floats:
         values = np.column_stack([-values, values])
     # A model may order its classes its own way.
     columns = pd.Index(getattr(model, "classes_", classes)).get_indexer(classes)
-    if values.shape != (test.shape[0], len(classes)) or np.isnan(values).any() or columns.min() < 0:
+    if (
+        values.shape != (np.shape(test)[0], len(classes))
+        or np.isnan(values).any()
+        or columns.min() < 0
+    ):
         raise ValueError(
             f"A score such as auc needs a number per row and class from {type(model).__name__}'s "
             "predict_proba or decision_function; use another score."

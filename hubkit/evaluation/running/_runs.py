@@ -149,7 +149,8 @@ def _grid_candidates(name: str, grid: Any, searches: DistinctSearches) -> list[R
     if not _can_share(base):
         return []
     scores_accuracy = grid.scoring is None and type(base).score is ClassifierMixin.score
-    if not (scores_accuracy or isinstance(grid.scoring, str)):
+    is_known = isinstance(grid.scoring, str) or hasattr(grid.scoring, "reads_only_predictions")
+    if not (scores_accuracy or is_known):
         return []
     try:
         candidates = [
