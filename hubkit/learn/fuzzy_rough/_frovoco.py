@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, Seed, check_count
+from hubkit.datasets import NominalLike, check_nominal
 from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
@@ -41,7 +42,7 @@ class FROVOCOClassifier(GraphClassifier):
     n_neighbors : int, default=16
         The most rows read in a class, with exponential weights. Where it has more than 9 times the
         rows of its rival, a tenth of it is read instead, with additive weights.
-    metric, backend, ties, random_state, cache, n_jobs
+    nominal, metric, backend, ties, random_state, cache, n_jobs
         As in `FRNNClassifier`.
 
     Attributes
@@ -70,6 +71,7 @@ class FROVOCOClassifier(GraphClassifier):
         self,
         n_neighbors: int = 16,
         *,
+        nominal: NominalLike = None,
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
         ties: Ties = "first",
@@ -78,6 +80,7 @@ class FROVOCOClassifier(GraphClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.nominal = nominal
         self._set_search(metric, backend, cache, n_jobs)
         self._set_ties(ties, random_state)
 
@@ -88,7 +91,7 @@ class FROVOCOClassifier(GraphClassifier):
         self._check_parameters()
         search = self._search()
         self._tie_seed = search.tie_seed
-        return self._learn(ClassSearch(rows, codes, search), rows, codes)
+        return self._learn(ClassSearch(rows, codes, search, self.nominal), rows, codes)
 
     def decision_function(self, X: RowsLike) -> Floats:
         """Return each row's score for each class; with two, the second's less the first's."""
@@ -105,13 +108,15 @@ class FROVOCOClassifier(GraphClassifier):
     ) -> Iterator[tuple[int, Prediction]]:
         train, test = fold.rows(search)
         check_class_count(fold.classes)
-        by_class = ClassSearch(train, fold.codes, fold.own_search(search))
         for place, estimator in enumerate(estimators):
+            nominal = fold.nominal(search) if estimator.nominal is None else estimator.nominal
+            by_class = ClassSearch(train, fold.codes, fold.own_search(search), nominal)
             model = copy(estimator)._learn(by_class, train, fold.codes)
             yield place, model._classify(test, fold.test_keys(search), with_recall)
 
     def _check_parameters(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
+        check_nominal(self.nominal)
         if isinstance(self.metric, str):  # any other may take only rows of the data's width
             RangeScaling(np.eye(2), self.metric)
 
