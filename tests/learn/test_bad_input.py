@@ -56,7 +56,7 @@ def test_predict_refuses(name):
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (hk.KNNClassifier(45), "n_neighbors=45 .* n_samples=45; lower"),
+        (hk.KNNClassifier(46), "n_neighbors=46 .* n_samples=45; lower"),
         (hk.FuzzyKNNClassifier(45), "n_neighbors=45"),
         (hk.KNNClassifier(distance_power=-1), "distance_power .* at least 0, got -1"),
         (hk.KNNClassifier(distance_power=np.nan), "distance_power"),
