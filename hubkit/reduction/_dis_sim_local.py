@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
+from hubkit._core import Floats, Integers, Seed, blocks, kernel, run_tasks, thread_count
 from hubkit.neighbors import (
     BLOCK_VALUES,
     BackendLike,
@@ -12,6 +12,7 @@ from hubkit.neighbors import (
     Metric,
     MetricLike,
     Rows,
+    Ties,
     dot,
     kernel_rows,
     needs_no_copy,
@@ -40,11 +41,14 @@ class DisSimLocal(Reducer):
         n_candidates: int | None = 100,
         metric: MetricLike = "euclidean",
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def _check_metric(self, metric: Metric) -> None:
         if metric.power != 2:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core import Floats, check_count
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, row_blocks
+from hubkit._core import Floats, Seed, check_count
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Ties, row_blocks
 from hubkit.reduction._scaling import RatioReducer
 from hubkit.reduction._search import Candidates, SharedSearch
 
@@ -21,7 +21,7 @@ class ICDM(RatioReducer):
     n_neighbors : int, default=10
     n_iter : int, default=3
         The number of rounds. Each re-ranks the same `n_candidates` nearest.
-    n_candidates, metric, backend, cache, n_jobs
+    n_candidates, metric, backend, ties, random_state, cache, n_jobs
         As in `Reducer`.
 
     Attributes
@@ -51,11 +51,14 @@ class ICDM(RatioReducer):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
         self.n_iter = n_iter
 
     def _check_parameters(self) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core import Booleans, Floats, Integers
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike
+from hubkit._core import Booleans, Floats, Integers, Seed
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Ties
 from hubkit.reduction._offset_rules import SoftMaximum
 from hubkit.reduction._offsets import OffsetReducer, check_positive, two_digits
 from hubkit.reduction._reducer import Grid
@@ -28,7 +28,7 @@ class InvertedSoftmax(OffsetReducer):
     dynamic : bool, default=False
         Add the offsets only for a query whose nearest item is also the nearest of some bank row.
         Other queries keep their order, with minus the similarity for values.
-    n_candidates, metric, backend, cache, n_jobs
+    n_candidates, metric, backend, ties, random_state, cache, n_jobs
         As in `Reducer`, but on its own it takes a `metric` of None for cosine.
 
     Attributes
@@ -49,11 +49,14 @@ class InvertedSoftmax(OffsetReducer):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
         self.beta, self.dynamic = beta, dynamic
 
     @property

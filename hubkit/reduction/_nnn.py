@@ -1,6 +1,7 @@
 """Nearest-neighbour normalisation."""
 
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike
+from hubkit._core import Seed
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Ties
 from hubkit.reduction._offset_rules import NearestMean
 from hubkit.reduction._offsets import OffsetReducer, check_positive
 from hubkit.reduction._reducer import Grid
@@ -20,7 +21,7 @@ class NNN(OffsetReducer):
         It is lowered to the number of rows that there are to choose from.
     alpha : float, default=0.75
         The strength of the correction. 0.5 ranks as CSLS does.
-    n_candidates, metric, backend, cache, n_jobs
+    n_candidates, metric, backend, ties, random_state, cache, n_jobs
         As in `Reducer`, but on its own it takes a `metric` of None for cosine.
 
     Attributes
@@ -51,11 +52,14 @@ class NNN(OffsetReducer):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
         self.alpha = alpha
 
     def _check_parameters(self) -> None:

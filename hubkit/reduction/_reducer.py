@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from hubkit._core import (
     Floats,
     Integers,
+    Seed,
     blocks,
     check_count,
     is_ours,
@@ -28,6 +29,7 @@ from hubkit.neighbors import (
     MetricLike,
     NeighborGraph,
     RowsLike,
+    Ties,
     read_only,
     recall_of,
     resolve_metric,
@@ -57,7 +59,7 @@ class Reducer(IndexEstimator):
     n_candidates : int or None, default=100
         How many of the nearest items are re-ranked, and never fewer than are asked for or make a
         neighbourhood. None is all items, which takes memory for every pair.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         The primary search, as in `hubkit.neighbor_graph`. A `metric` or `backend` of None is that
         of whatever takes the reducer as its ``reduction=``; on its own, Manhattan and exact.
 
@@ -99,12 +101,15 @@ class Reducer(IndexEstimator):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.n_candidates = n_candidates
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     @property
     def name(self) -> str:
@@ -202,7 +207,7 @@ class Reducer(IndexEstimator):
     ) -> NeighborGraph:
         """Return the nearest items of each query, or of each item, by reduced value.
 
-        Equal values go to the smaller primary distance, and then to the lower row. A query changes
+        Equal values go to the smaller primary distance, and then by `ties`. A query changes
         nothing that was fitted, so its list does not depend on the other queries.
 
         Parameters
@@ -271,6 +276,7 @@ class Reducer(IndexEstimator):
             reduction=self.name,
             recall=recall_of([source], k),
             tied=tied,
+            ties=source.ties,
         )
 
     def _options(self) -> IndexOptions:
@@ -406,7 +412,7 @@ def offset_rule(reducer: Reducer) -> tuple[OffsetRule, Floats]:
 def _smallest_first(values: Floats, lengths: Integers, kept: int) -> Integers:
     """The flat positions of each row's `kept` smallest values. Padding is set to infinity.
 
-    Candidates come ordered by distance and row, so a stable choice is the tie rule.
+    Candidates come ordered by distance and the tie rule, which a stable choice keeps.
     """
     n_rows, width = values.shape
     if lengths.min() < width:

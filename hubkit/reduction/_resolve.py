@@ -95,7 +95,7 @@ def resolve_reduction(reduction: ReductionLike, options: IndexOptions) -> Reduce
 def _from_caller(reduction: Reducer, options: IndexOptions) -> dict[str, Any]:
     """The caller's keywords that the reducer takes over. Two different choices are refused."""
     search, defaults = options.keywords(), IndexOptions().keywords()
-    taken = {key: value for key, value in search.items() if value != defaults[key]}
+    taken = {key: value for key, value in search.items() if value != defaults.get(key)}
     # These change results, so a reducer leaves them None to show that it has made no choice.
     for key, resolve in (("metric", resolve_metric), ("backend", resolve_backend)):
         own = getattr(reduction, key)

@@ -15,14 +15,16 @@ from hubkit.neighbors import (
     NeighborIndex,
     Rows,
     RowsLike,
+    item_keys,
     items_left,
+    order_ties,
     recall_of,
 )
 
 
 @dataclass(frozen=True)
 class Candidates(Picklable):
-    """The nearest reference rows of each of `rows`, by primary distance and then row number.
+    """The nearest reference rows of each of `rows`, by primary distance and then the tie rule.
 
     Groups can leave some rows fewer to choose from. Cutting all lists to the shortest would make a
     result depend on its batch, so row i has `lengths[i]` entries, and padding after them.
@@ -155,7 +157,13 @@ class SharedSearch(Picklable):
         tied, parts = np.zeros(len(lengths), bool), []
         for length in np.unique(lengths).tolist():
             at = np.flatnonzero(lengths == length)
-            part = index.graph(length, rows[at], groups=item_tags, query_groups=query_tags[at])
+            part = index.graph(
+                length,
+                rows[at],
+                groups=item_tags,
+                query_groups=query_tags[at],
+                as_items=at if same_points else None,
+            )
             indices[at, :length], distances[at, :length] = part.indices, part.distances
             tied[at] = False if part.tied is None else part.tied
             parts.append(part)
@@ -167,6 +175,7 @@ class SharedSearch(Picklable):
             metric=index.metric.name,
             recall=recall_of(parts, width),
             tied=tied if index.is_exact else None,
+            ties=index.ties,
         )
         return Candidates(graph, lengths, rows)
 
@@ -176,7 +185,8 @@ class SharedSearch(Picklable):
         if index.metric.is_precomputed or index.metric.fitted_to_data:
             graph = self._sort_bank_distances(depth)  # these distances belong to the items' index
         else:
-            graph = IndexOptions.held_by(index).index(self.bank).graph(depth, index.items)
+            bank_index = IndexOptions.held_by(index).index(self.bank)
+            graph = bank_index.graph(depth, index.items, as_items=np.arange(index.n_items))
         return Candidates(graph, np.full(index.n_items, depth), index.items)
 
     def _sort_bank_distances(self, depth: int) -> NeighborGraph:
@@ -185,6 +195,10 @@ class SharedSearch(Picklable):
         distances = np.empty(indices.shape)
         for block in blocks(self.index.n_items, BLOCK_VALUES // self.bank.shape[0]):
             measured = self._bank_distances(block)
-            indices[block] = np.argsort(measured, axis=1, kind="stable")[:, :depth]
+            order = np.argsort(measured, axis=1, kind="stable")
+            if self.index.ties == "random":
+                keys = item_keys(self.index.random_state, np.arange(block.start, block.stop))
+                order = order_ties(order, np.take_along_axis(measured, order, axis=1), keys, depth)
+            indices[block] = order[:, :depth]
             distances[block] = np.take_along_axis(measured, indices[block], axis=1)
         return NeighborGraph(indices, distances, self.bank.shape[0], same_points=False)

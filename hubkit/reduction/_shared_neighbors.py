@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hubkit._core import Floats, Integers, encode_column, kernel, warn
+from hubkit._core import Floats, Integers, Seed, encode_column, kernel, warn
 from hubkit.hubness import reverse_entropy
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, read_only
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Ties, read_only
 from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._search import Candidates, SharedSearch
 
@@ -22,11 +22,14 @@ class _SharedNeighbors(Reducer):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:
         codes = self._label_codes(y, search.index.n_items)

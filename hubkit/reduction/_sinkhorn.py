@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hubkit._core import Floats, check_count
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows
+from hubkit._core import Floats, Seed, check_count
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, Ties
 from hubkit.reduction._offset_rules import (
     SoftMaximum,
     list_offsets,
@@ -36,7 +36,7 @@ class Sinkhorn(OffsetReducer):
         inner product. The default suits cosine; try about the similarities' standard deviation.
     n_iter : int, default=10
         The number of rounds. They need not converge, so it is part of the method.
-    n_candidates, metric, backend, cache, n_jobs
+    n_candidates, metric, backend, ties, random_state, cache, n_jobs
         As in `Reducer`, but on its own it takes a `metric` of None for cosine.
 
     Attributes
@@ -69,11 +69,14 @@ class Sinkhorn(OffsetReducer):
         n_candidates: int | None = 100,
         metric: MetricLike | None = None,
         backend: BackendLike | None = None,
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(n_neighbors, n_candidates=n_candidates)
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
         self.temperature, self.n_iter = temperature, n_iter
 
     def _check_parameters(self) -> None:

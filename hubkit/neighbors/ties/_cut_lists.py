@@ -29,6 +29,7 @@ class ExactIndex(Protocol):
     items: Rows
     n_items: int
     metric: Metric
+    offsets: Floats | None
     n_jobs: int | None
 
     def graph(
