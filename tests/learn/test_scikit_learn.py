@@ -51,6 +51,14 @@ def test_estimator_checks(estimator):
         check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+@pytest.mark.slow
+def test_nnd_fails_only_the_check_that_wants_outliers_among_its_training_rows():
+    results = check_estimator(hk.OneClassNeighbors("nnd"), on_skip=None, on_fail=None)
+
+    failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    assert failed == {"check_outliers_train"}  # each of those rows is at distance 0 from itself
+
+
 @pytest.mark.parametrize(("power", "weights"), [(0, "uniform"), (1, "distance")])
 def test_knn_equals_scikit_learns(power, weights):
     X, y, queries = sample(0)

@@ -256,11 +256,12 @@ def _methods_whose_metric(result: Comparison, fact: str) -> list[str]:
 
 
 def _range_scaled(result: Comparison) -> list[str]:
+    fuzzy_rough = ("FRNNClassifier", "FRNNRegressor", "FROVOCOClassifier")
     """The methods that scale the features themselves, or whose metric does."""
     return [
         name
         for name, each in result.methods.items()
-        if "FRNNClassifier" in each["estimator"] or each.get("scales_features")
+        if each.get("scales_features") or any(kind in each["estimator"] for kind in fuzzy_rough)
     ]
 
 
