@@ -1,12 +1,18 @@
 """Every path that this CPU can run gives the same bits, and the portable one compiles for ARM."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from llvmlite import binding
+from llvmlite import binding, ir
+from numba import typeof
+from numba.core.registry import cpu_target
+
+from hubkit.neighbors.exact.products import _multiply
 
 PATHS = {
     "avx512bw": "+avx512bw,+avx512f,+avx512dq,+avx512vl,+avx2,+fma,+popcnt",
@@ -49,17 +55,39 @@ import sys
 import numpy as np
 
 from hubkit.neighbors.exact.products._multiply import FLOAT32, INT16, fastest_precision
-from tests.neighbors.exact import test_inverted, test_products
+from tests.neighbors.exact import test_inverted, test_products, test_sketches
 
-assert fastest_precision() == {"avx2": INT16, "portable": FLOAT32}[sys.argv[1]]
+assert fastest_precision() == (FLOAT32 if sys.argv[1] == "portable" else INT16)
+for name in set(test_products.RUNNABLE) - {"float32"}:
+    for width in test_sketches.WIDTHS:
+        test_sketches.check_products(name, width)
 for generate in test_products.DATA.values():
     for shape in [(300, 9), (140, 401)]:
         X = generate(np.random.default_rng(0), shape)
         for metric in test_products.METRICS:
-            test_products.check(X, None, 7, metric)
+            for sketch in (None, test_products.SKETCHES["bytes alone"]):
+                test_products.check(X, None, 7, metric, sketch)
 for name in test_inverted.VALUES:
     for metric in test_inverted.METRICS:
         test_inverted.check(test_inverted.scattered(name, 0.1, metric), None, 9, metric)
+"""
+
+# AVX-512's shape of block on any CPU, with the instructions restated in plain vector code.
+WIDE_BLOCKS = """
+from hubkit.neighbors.exact.products import _multiply
+
+_multiply._block_shape = lambda context: (512, 8)
+
+import numpy as np
+
+from tests.neighbors.exact import test_products, test_sketches
+
+for name in ("full bytes", "prefix"):
+    for width in test_sketches.WIDTHS:
+        test_sketches.check_products(name, width)
+    X = np.random.default_rng(0).normal(size=(300, 131))
+    for queries in (None, X[:1] + 1, X[:13] + 1):
+        test_products.check(X, queries, 7, "cosine", test_products.SKETCHES[name])
 """
 
 
@@ -87,6 +115,46 @@ def test_products_and_the_inverted_index_match_a_full_sort(path, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_widest_blocks_are_laid_out_rightly(tmp_path):
+    run_on("portable", WIDE_BLOCKS, tmp_path)
+
+
+def byte_products_assembly(triple, cpu, features, monkeypatch):
+    """The byte kernel as another CPU would get it. It is only compiled, so any machine will do."""
+    monkeypatch.setattr(_multiply, "has_feature", lambda _, name: f"+{name}" in features.split(","))
+    monkeypatch.setattr(_multiply, "_has_sdot", lambda _: "+dotprod" in features)
+    words, span = np.zeros((32, 16), np.int32), (0, 32)
+    starts = _multiply.fastest_bytes()[0].starts(np.zeros((32, 1, 2), np.int32))
+    arguments = [typeof(each) for each in (words, starts, span, words[None], span, span, words)]
+    signature, codegen = _multiply._multiply_words._defn(None, *arguments)
+
+    context, module = cpu_target.target_context, ir.Module()
+    context.refresh()
+    kinds = [context.get_value_type(kind) for kind in arguments]
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), "multiply")
+    builder = ir.IRBuilder(function.append_basic_block())
+    codegen(context, builder, signature, function.args)
+    builder.ret_void()
+    return assemble(str(module), triple, cpu, features, optimize=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("triple", "cpu", "features", "instruction"),
+    [
+        ("x86_64", "icelake-server", "+avx2,+avx512bw,+avx512vnni", r"vpdpbusd\s.*zmm"),
+        ("x86_64", "skylake-avx512", "+avx2,+avx512bw", r"vpmaddubsw\s.*zmm"),
+        ("x86_64", "alderlake", "+avx2,+avxvnni", r"vpdpbusd\s.*ymm"),
+        ("aarch64", "neoverse-n1", "+dotprod", r"sdot\s"),
+        ("aarch64", "cortex-a72", "+neon", r"mla\s"),
+    ],
+)
+def test_byte_products_compile_for_other_cpus(triple, cpu, features, instruction, monkeypatch):
+    assembly = byte_products_assembly(triple, cpu, features, monkeypatch)
+    assert len(re.findall(instruction, assembly)) >= 8
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS)
 def test_each_path_matches_the_definition(path, tmp_path):
     run_on(path, DENSE_SEARCHES, tmp_path)
@@ -95,15 +163,19 @@ def test_each_path_matches_the_definition(path, tmp_path):
     assert ("psad.bw.512" in code) == (path == "avx512bw")
     assert ("llvm.x86" in code) == (path != "portable")
     if path == "portable":
-        arm = {file.stem: assemble_for_arm(file.read_text()) for file in tmp_path.glob("*.ll")}
+        arm = {file.stem: assemble(file.read_text(), "aarch64") for file in tmp_path.glob("*.ll")}
         assert "uabd" in arm.pop("_nominate")  # NEON's absolute difference of bytes
         assert ["fabd" in assembly for assembly in arm.values()] == [True] * 3  # and of doubles
 
 
-def assemble_for_arm(code):
+def assemble(code, architecture, cpu="", features="", optimize=False):
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
-    machine = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
+    target = binding.Target.from_triple(f"{architecture}-unknown-linux-gnu")
+    machine = target.create_target_machine(cpu, features)
     module = binding.parse_assembly(code)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    if optimize:
+        passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3))
+        passes.getModulePassManager().run(module, passes)
     return machine.emit_assembly(module)

@@ -1,4 +1,7 @@
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations_with_replacement
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -6,8 +9,18 @@ import pytest
 import hubkit as hk
 from hubkit.neighbors._rows import read_only
 from hubkit.neighbors.exact.products import _search as _product_search
-from hubkit.neighbors.exact.products._multiply import FLOAT32, INT16, fastest_precision
+from hubkit.neighbors.exact.products import _trial
+from hubkit.neighbors.exact.products._multiply import (
+    FLOAT32,
+    FLOAT64,
+    FULL_BYTES,
+    INT16,
+    SMALL_BYTES,
+    fastest_bytes,
+    fastest_precision,
+)
 from hubkit.neighbors.exact.products._search import ProductSearch
+from hubkit.neighbors.exact.products._sketches import Bytes, Prefix, Whole
 from hubkit.neighbors.metrics._resolve import resolve_metric
 from tests.neighbors import naive
 from tests.neighbors.exact.searching import assert_same_bits, search, sorted_lists, tags_for
@@ -53,30 +66,55 @@ DATA = {
 }
 
 
-@pytest.fixture(params=["int16", "float32"])
+def leading_features(width):
+    """Axes that keep some features and lose others, and are not quite orthonormal."""
+    axes = np.eye(31, width) + 0.01 * np.random.default_rng(0).normal(size=(31, width))
+    return Prefix(axes * (np.arange(31) <= width // 2)[:, None])
+
+
+SKETCHES = {
+    "int16": lambda width: Whole(INT16),
+    "float32": lambda width: Whole(FLOAT32),
+    "full bytes": lambda width: Bytes(FULL_BYTES),
+    "small bytes": lambda width: Bytes(SMALL_BYTES),
+    "bytes alone": lambda width: Bytes(fastest_bytes()[0], keeps_codes=False),
+    "prefix": leading_features,
+}
+RUNNABLE = [name for name in SKETCHES if name != "small bytes" or fastest_precision() == INT16]
+
+
+# test_sketches.py checks all their bounds. These cover the ways in which a search uses one.
+@pytest.fixture(params=["int16", "bytes alone", "prefix"])
 def coarse(request):
-    if request.param == "float32":
-        return FLOAT32
-    if fastest_precision() != INT16:
-        pytest.skip("needs AVX2")
-    return INT16
+    return SKETCHES[request.param]
+
+
+def quick_if_common(sketch):
+    is_common = sketch in ("int16", "bytes alone", "prefix")
+    return pytest.param(sketch, marks=[] if is_common else [pytest.mark.slow])
+
+
+def forcing(coarse, width):
+    choose = (lambda *_: coarse(width)) if coarse else _trial.choose_sketch
+    return mock.patch.object(_product_search, "choose_sketch", choose)
 
 
 def check(items, queries, k, metric, coarse=None, tags=None, n_threads=1):
-    items = read_only(items, np.float64)
-    queries = items if queries is None else read_only(queries, np.float64)
+    items = read_only(items)
+    queries = items if queries is None else read_only(queries)
     tags = tags or tags_for(items, queries)
-    searcher = ProductSearch(items, resolve_metric(metric))
-    searcher.coarse = coarse or searcher.coarse
-    found = search(searcher, queries, k, tags, n_threads)
-    assert_same_bits(found, sorted_lists(items, queries, k, metric, tags))
+    with forcing(coarse, items.shape[1]):
+        found = search(ProductSearch(items, resolve_metric(metric)), queries, k, tags, n_threads)
+    doubles = (rows.astype(np.float64) for rows in (items, queries))
+    assert_same_bits(found, sorted_lists(*doubles, k, metric, tags))
 
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("name", DATA)
-def test_hard_data_gives_the_bits_of_a_full_sort(name, metric, coarse):
-    rng = np.random.default_rng(0)
-    for width, k in [(3, 1), (9, 12), (67, 5)]:
+@pytest.mark.parametrize("sketch", [quick_if_common(name) for name in RUNNABLE])
+def test_hard_data_gives_the_bits_of_a_full_sort(name, metric, sketch):
+    rng, coarse = np.random.default_rng(0), SKETCHES[sketch]
+    for width, k in [(3, 1), (9, 12), (67, 5)] if sketch == "int16" else [(67, 5)]:
         X = DATA[name](rng, (330, width))
         check(X[:290], None, k, metric, coarse)
         check(X[:290], X[280:], k, metric, coarse)
@@ -99,12 +137,13 @@ def test_far_queries(metric, distance, coarse):
 
 
 @pytest.mark.parametrize("n_items", [2, 31, 32, 33, 257, 530])
-@pytest.mark.parametrize("width", [1, 2, 401])
+@pytest.mark.parametrize("width", [1, 2, 801])
 def test_any_shape_and_k(n_items, width, coarse):
     X = np.random.default_rng(0).normal(size=(n_items, width))
     for k in (1, n_items - 1):
         check(X, None, k, "euclidean", coarse, n_threads=2)
     check(X, X[:1], n_items, "cosine", coarse)
+    check(X, -X[:1], 1, "inner_product", coarse)
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -137,6 +176,7 @@ def test_groups_are_skipped(name, n_groups, coarse):
 def test_cutting_the_work_up_changes_nothing(name, n_threads, coarse, monkeypatch):
     monkeypatch.setattr(_product_search, "TASK_PRODUCTS", 2**20)
     monkeypatch.setattr(_product_search, "WAVE_BYTES", 2**18)
+    monkeypatch.setattr(_product_search, "TASK_QUERIES", 96)
     monkeypatch.setattr(_product_search, "TRIAL_FROM_QUERIES", 100)
     monkeypatch.setattr(_product_search, "TILE", (32, 64))
     X = DATA[name](np.random.default_rng(0), (700, 80))
@@ -159,15 +199,15 @@ def test_a_round_never_shares_a_row_and_all_blocks_meet(n_rows, n_threads):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("name", ["normal", "outlier", "heavy tails", "equal", "huge"])
+@pytest.mark.parametrize("coarse", ["int16", "prefix"])
 def test_the_coarse_screen_leaves_little_to_measure(name, metric, coarse, monkeypatch):
     jobs, finish = [], _product_search.finish
     monkeypatch.setattr(
         _product_search, "finish", lambda job, *part: (jobs.append(job), finish(job, *part))
     )
     X = read_only(DATA[name](np.random.default_rng(0), (1000, 20)), np.float64)
-    searcher = ProductSearch(X, resolve_metric(metric))
-    searcher.coarse = coarse
-    search(searcher, X, 10, tags_for(X, X))
+    with forcing(SKETCHES[coarse], 20):
+        search(ProductSearch(X, resolve_metric(metric)), X, 10, tags_for(X, X))
     allowance = _product_search.coarse_allowance(10, len(jobs[0].items.rows))
     assert np.median(allowance - jobs[0].allowances) <= 20
 
@@ -182,3 +222,124 @@ def test_neighbor_graph_matches_the_definition(metric, monkeypatch):
     assert calls
     np.testing.assert_array_equal(graph.indices, indices)
     np.testing.assert_allclose(graph.distances, distances, rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint8])
+def test_narrow_types_give_the_bits_of_their_float64_values(dtype, metric):
+    X = np.abs(np.random.default_rng(0).normal(size=(200, 67))) * 20
+    X[:, ::3] *= 1 if dtype == np.uint8 else -1
+    check(X.astype(dtype), None, 5, metric)
+    check(X.astype(dtype), X[:9] + 0.1, 5, metric)
+    check(X, X[:9].astype(dtype), 5, metric)
+
+
+OFFSETS = {
+    "like the gaps": lambda rng, spread, n: rng.normal(size=n) * spread,
+    "far larger": lambda rng, spread, n: rng.normal(size=n) * spread * 1e3,
+    "rounding the sum": lambda rng, spread, n: np.full(n, spread * -1e15),
+    "barring items": lambda rng, spread, n: rng.choice([0.0, 1e150], n),
+    "few values": lambda rng, spread, n: rng.integers(-2, 2, n) / 10,
+}
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("name", ["normal", "tenths", "copies", "clusters"])
+def test_offsets_rank_every_item_by_the_sum(name, metric, coarse):
+    rng = np.random.default_rng(0)
+    X = read_only(DATA[name](rng, (200, 65)))
+    measure = resolve_metric(metric)
+    distances = measure.all_distances(X, X)
+    for queries in (X, X[:9]):
+        for draw in OFFSETS.values():
+            offsets = draw(rng, distances.std(), len(X))
+            with forcing(coarse, 65):
+                found = search(ProductSearch(X, measure, offsets), queries, 6, tags_for(X, queries))
+            sums = distances[: len(queries)] + offsets
+            if queries is X:
+                np.fill_diagonal(sums, np.inf)
+            nearest = np.argsort(sums, axis=1, kind="stable")[:, :6]
+            assert_same_bits(found, (nearest, np.take_along_axis(sums, nearest, axis=1)))
+
+
+@pytest.fixture
+def encodings(monkeypatch):
+    """The sketch and the number of items of each encoding for a search."""
+    made, encode = [], _product_search._Call.encode_items
+
+    def record(call, rows, sketch):
+        made.append((sketch, len(rows)))
+        return encode(call, rows, sketch)
+
+    monkeypatch.setattr(_product_search._Call, "encode_items", record)
+    return made
+
+
+def test_items_are_encoded_once_for_all_threads_and_depths(encodings):
+    X = read_only(np.random.default_rng(0).normal(size=(3000, 70)))
+    searcher = ProductSearch(X, resolve_metric("cosine"))
+
+    def ask(at):
+        queries, k = X[at : 2 * at + 1] + 0.1, 1 + at % 7
+        tags = np.full(len(queries), at - 1), np.arange(len(X)) % 30
+        expected = sorted_lists(X, queries, k, "cosine", tags)
+        assert_same_bits(search(searcher, queries, k, tags), expected)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(ask, range(16)))
+    assert len(encodings) == 1
+
+
+def test_float64_codes_are_made_a_span_at_a_time(encodings, monkeypatch):
+    monkeypatch.setattr(_product_search, "WAVE_BYTES", 2**16)
+    X = DATA["clusters"](np.random.default_rng(0), (900, 20))
+    check(X, X[:50], 4, "euclidean")
+    fine = [size for sketch, size in encodings if sketch == Whole(FLOAT64)]
+    assert sum(fine) == 900
+    assert max(fine) < 450
+
+
+def embeddings(spectrum, shape):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal(shape, np.float32) * spectrum(np.arange(1, shape[1] + 1))
+    return read_only(rows, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "n_queries", "n_items", "expected"),
+    [
+        (np.ones_like, 600, 12000, Bytes),
+        (lambda rank: 1 / rank**1.2, 600, 12000, Prefix),
+        (lambda rank: 1 / rank**0.5, 1, 12000, Bytes),
+        (np.ones_like, 600, 200, Whole),
+    ],
+)
+def test_the_trial_chooses_what_pays(
+    spectrum, n_queries, n_items, expected, encodings, monkeypatch
+):
+    monkeypatch.setattr(_trial, "fastest_bytes", lambda: (fastest_bytes()[0], 0.5))
+    X = embeddings(spectrum, (n_items + n_queries, 384))
+    items, queries = X[:n_items], X[n_items:]
+    tags = tags_for(items, queries)
+    found = search(ProductSearch(items, resolve_metric("euclidean")), queries, 2, tags)
+    assert [type(sketch) for sketch, _ in encodings] == [expected]
+    expected = sorted_lists(
+        items.astype(float), queries[:5], 2, "euclidean", (tags[0][:5], tags[1])
+    )
+    assert_same_bits([part[:5] for part in found], expected)
+
+
+@pytest.mark.parametrize(("dtype", "share"), [(np.float32, 1), (np.float16, 1), (np.int8, 1.5)])
+def test_a_search_holds_about_the_size_of_its_input(dtype, share, monkeypatch):
+    monkeypatch.setattr(_trial, "SPARE_BYTES", 0)
+    X = read_only(embeddings(lambda rank: 20, (50_000, 384)).astype(dtype))
+
+    def run(items):
+        search(ProductSearch(items, resolve_metric("cosine")), X[:20], 5, tags_for(items, X[:20]))
+
+    run(X[:3000])  # compiles
+    tracemalloc.start()
+    run(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= share * X.nbytes
