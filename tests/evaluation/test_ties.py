@@ -70,6 +70,20 @@ def test_the_shared_graph_serves_tied_lists(monkeypatch):
     hk.compare((X, np.arange(240) % 2), ["hw-knn"], n_repeats=1, ties="random")
 
 
+def test_stored_folds_serve_only_their_own_rule(tmp_path):
+    def scores(ties, cache):
+        methods = ["knn", hk.HWKNNClassifier()]  # the second meets the rule only in the noise
+        options = {"label_noise": 0.2, "noise_on": "hubs", "ties": ties, "cache": cache}
+        return [
+            hk.compare(tied_data(), m, cv=FOLDS, **options).scores.accuracy.tolist()
+            for m in methods
+        ]
+
+    first, drawn = scores("first", tmp_path), scores("random", tmp_path)
+    assert drawn == scores("random", False)
+    assert drawn[0] != first[0] and drawn[1] != first[1]
+
+
 def test_a_report_names_the_rule():
     result = hk.compare(tied_data(), ["knn"], cv=FOLDS, ties="random", random_state=4)
     assert result.settings["ties"] == "random"

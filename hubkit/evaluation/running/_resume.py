@@ -51,7 +51,7 @@ def plan_checkpoints(job: Job, store: Any) -> list[Checkpoints]:
         return [Checkpoints(job)]
     search = job.noise.search
     noise = [float(job.noise.share), job.noise.target]
-    noise += [search.metric, search.backend] if job.noise.needs_graph else []
+    noise += [search.metric, search.backend, search.ties] if job.noise.needs_graph else []
     scoring = [score.name if score.is_built_in else score for score in job.scoring]
     settings = fingerprint([job.steps, scoring, noise, job.seed, job.keep_predictions, job.order])
     texts = {run: fingerprint([run.kind.name, run.estimator]) for run in job.runs}
