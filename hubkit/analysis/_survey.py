@@ -80,7 +80,8 @@ def survey(
 def _check(data: Dataset, k: int, has_queries: bool, suspects: int) -> None:
     if k >= data.X.shape[0] + has_queries:
         raise ValueError(
-            f"{data.name} has {data.X.shape[0]} rows, too few for k={k}; lower n_neighbors=."
+            f"{data.name} has {data.X.shape[0]} rows, too few for {k} neighbours; "
+            f"pass n_neighbors={data.X.shape[0] + has_queries - 1} or less."
         )
     if suspects and (data.y is None or has_queries):
         raise ValueError(f"{data.name}: to list suspects, pass label= and no queries=.")

@@ -164,14 +164,14 @@ def count_imputed(X: Rows, steps: list[Transformer]) -> int:
 
 def _named_scaler(name: str, X: Rows) -> Any:
     if name == "standard":
-        return StandardScaler(with_mean=not sparse.issparse(X))
-    return _SparseRangeScaler() if sparse.issparse(X) else MinMaxScaler()
+        return StandardScaler(with_mean=False) if sparse.issparse(X) else DeviationScaler()
+    return _SparseRangeScaler() if sparse.issparse(X) else RangeScaler()
 
 
 def _is_plain_scaler(step: Transformer) -> bool:
     """Whether a step only shifts and divides each column."""
-    kinds = (_NumericScaler, _SparseRangeScaler, MinMaxScaler, StandardScaler)
-    return type(step) in kinds and not getattr(step, "clip", False)
+    kinds = (_NumericScaler, _SparseRangeScaler, RangeScaler, DeviationScaler)
+    return type(step) in (*kinds, MinMaxScaler, StandardScaler) and not getattr(step, "clip", False)
 
 
 def _sources(step: Any, given: Rows, result: Rows) -> list[int | None]:
@@ -221,6 +221,29 @@ class _NumericScaler(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Rows) -> Rows:
         return self.scaler_.transform(X)
+
+
+class RangeScaler(MinMaxScaler):
+    """Min-max scaling that makes 0 of a column in which only rounding varies."""
+
+    def fit(self, X: Rows, y: object = None) -> Self:
+        super().fit(X)
+        low, high = self.data_min_, self.data_max_
+        is_noise = (low < high) & ~varies(low, high)
+        self.scale_[is_noise] = self.min_[is_noise] = 0
+        return self
+
+
+class DeviationScaler(StandardScaler):
+    """Standard scaling that does likewise. Once centred, rounding would pass for a feature."""
+
+    def fit(self, X: Rows, y: object = None) -> Self:
+        super().fit(X)
+        if len(unscaled := np.flatnonzero(self.scale_ == 1)):
+            values = np.asarray(X)[:, unscaled].astype(np.float64)
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+            self.scale_[unscaled[(low < high) & ~varies(low, high)]] = np.inf
+        return self
 
 
 class _SparseRangeScaler(MaxAbsScaler):

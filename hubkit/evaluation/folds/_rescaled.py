@@ -18,11 +18,12 @@ from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import check_array
 
-from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count
+from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count, varies
 from hubkit.evaluation.folds._drawn import shared_graph
 from hubkit.evaluation.folds._filtering import FoldLists, filter_lists
 from hubkit.evaluation.folds._fold import Fold, take_rows
 from hubkit.neighbors import Screens, aligned_empty, four_distances, read_only, resolve_metric
+from hubkit.preprocessing import DeviationScaler, RangeScaler
 from hubkit.search import SearchSpec
 
 _DTYPES = (np.float64, np.float32, np.float16)  # those that the scalers keep
@@ -35,7 +36,8 @@ def can_rescale(X: Any, steps: list[Any], search: SearchSpec) -> bool:
     """Whether the bound holds for these features, transformers and metric."""
     return (
         not sparse.issparse(X)
-        and [type(step) for step in steps] in ([MinMaxScaler], [StandardScaler])
+        and len(steps) == 1
+        and type(steps[0]) in (RangeScaler, DeviationScaler, MinMaxScaler, StandardScaler)
         and steps[0].get_params() == type(steps[0])().get_params()
         and Screens.RESCALING in resolve_metric(search.metric).screens
     )
@@ -45,15 +47,14 @@ class RescaledGraph:
     """The shortcut for min-max and standard scaling."""
 
     def __init__(self, X: Any, scaler: Any, search: SearchSpec, depth: int, share: float) -> None:
-        self._is_minmax = type(scaler) is MinMaxScaler
+        self._is_minmax = isinstance(scaler, MinMaxScaler)
+        self._scaler_type = type(scaler)
         self._kind, self._n_jobs = resolve_metric(search.metric).kind, search.n_jobs
         values = check_array(X, dtype=_DTYPES, order="C")
         # A data frame's layout decides the last bit of a mean, so it is kept for that.
         self._X = values if self._is_minmax else X
         self._epsilon = float(np.finfo(values.dtype).eps)
         self._extremes = low, high = np.array([values.min(axis=0), values.max(axis=0)])
-        self._varies = low < high
-        self._magnitudes = np.maximum(-low, high).astype(np.float64)[self._varies]
         if self._is_minmax:
             count = min(_EXTREME_ROWS, len(values))
             ranked = np.argpartition(values, (count - 1, -count), axis=0)
@@ -62,6 +63,8 @@ class RescaledGraph:
         fitted = clone(scaler).fit(self._X)
         scale = fitted.scale_.astype(np.float64)
         self._weights = scale if self._is_minmax else 1 / scale
+        self._varies = (low < high) & (self._weights > 0)
+        self._magnitudes = np.maximum(-low, high).astype(np.float64)[self._varies]
         # Unread candidates cost little, and a list that runs out costs a search.
         self._graph = shared_graph(search, fitted.transform(self._X), 2 * depth + 10, share)
 
@@ -70,9 +73,10 @@ class RescaledGraph:
             extremes = self._training_extremes(fold)
             if np.array_equal(extremes, self._extremes):
                 return partial(filter_lists, self._graph, fold.positions)
-            features, weights = _min_max_scaled(self._X, *extremes)
+            drops_noise = self._scaler_type is RangeScaler
+            features, weights = _min_max_scaled(self._X, extremes, drops_noise)
         else:
-            scaler = StandardScaler().fit(take_rows(self._X, fold.train))
+            scaler = self._scaler_type().fit(take_rows(self._X, fold.train))
             features, weights = scaler.transform(self._X), 1 / scaler.scale_.astype(np.float64)
         features = read_only(features, np.float64)
         return partial(self._lists, features, self._bound(weights), fold.positions)
@@ -118,11 +122,14 @@ class RescaledGraph:
         return indices, distances, np.flatnonzero(is_short)
 
 
-def _min_max_scaled(X: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> tuple[Any, Any]:
-    """The rows and weights that `MinMaxScaler` gives, bit for bit, without its checks and copy."""
+def _min_max_scaled(X: NDArray[Any], extremes: NDArray[Any], drops_noise: bool) -> tuple[Any, Any]:
+    """The rows and weights that the scaler gives, bit for bit, without its checks and copy."""
+    low, high = extremes
     ranges = high - low
     ranges[ranges < 10 * np.finfo(X.dtype).eps] = 1
     weights = 1 / ranges
+    if drops_noise:
+        weights[(low < high) & ~varies(low, high)] = 0
     scaled = np.multiply(X, weights, out=aligned_empty(X.shape, X.dtype))
     scaled -= low * weights
     return scaled, weights

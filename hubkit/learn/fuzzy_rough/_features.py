@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hubkit._core import Floats, Integers, blocks, check_choice, check_count
+from hubkit._core import Floats, Integers, blocks, check_choice, check_count, varies
 from hubkit.learn._checks import encode_classes
 from hubkit.learn.fuzzy_rough._prototypes import MAX_FUZZY_ROUGH_ROWS
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
@@ -84,8 +84,8 @@ class FuzzyRoughFeatureSelector(SelectorMixin, SearchEstimator):
         rows = np.asarray(self._training_rows(X), np.float64)
         _, codes = encode_classes(y, n_rows := len(rows))
         most = self._check_parameters(*rows.shape)
-        varies = np.ptp(rows, axis=0) > 0
-        columns = ((rows - rows.mean(axis=0)) / np.where(varies, rows.std(axis=0), np.inf)).T.copy()
+        spreads = np.where(varies(rows.min(axis=0), rows.max(axis=0)), rows.std(axis=0), np.inf)
+        columns = ((rows - rows.mean(axis=0)) / spreads).T.copy()
 
         def shortfalls(base: list[int], extra: list[int], open_rows: Integers) -> Floats:
             """1 less the lower membership, with each extra feature added to the base."""
