@@ -191,6 +191,14 @@ def test_a_model_fitted_to_a_frame_pickles(name):
     assert np.array_equal(found, coded.predict_proba(X[:9]))
 
 
+def test_text_in_a_column_that_the_items_leave_empty_is_a_gap():
+    items = pd.DataFrame({"height": [0, 4], "soil": [None, None]})
+
+    found = hk.Gower().pairwise(pd.DataFrame({"height": [1], "soil": ["clay"]}), items)
+
+    assert found.tolist() == [[0.25, 0.75]]
+
+
 def test_a_function_may_ask_for_rows_with_nan():
     def shared_mean(a, b):
         return np.nanmean(np.abs(a - b))

@@ -68,16 +68,7 @@ class MixedMetric(Metric):
         if self._terms is not None:
             self.check_rows(rows, "X")
             return self
-        nominal = joined(check_nominal(self._given_features(rows), rows.shape[1]), rows.nominal)
-        features = sorted(joined(nominal, [[j] for j in range(rows.shape[1])]), key=min)
-        firsts = {feature[0] for feature in nominal}
-        fitted = copy.copy(self)
-        fitted._features, fitted._width = features, rows.shape[1]
-        fitted._is_nominal = np.array([feature[0] in firsts for feature in features])
-        fitted._terms = terms = fitted._fit_terms(fitted._feature_values(rows), y)
-        learnt = terms.is_nominal, terms.scales, terms.weights, *fitted._tables()
-        fitted._key = content_hash(self.name, features, *learnt)
-        return fitted
+        return copy.copy(self)._learn(rows, y)
 
     def pairwise(self, queries: RowsLike, items: RowsLike) -> Floats:
         """Return the distances from each query, a row each, to each item.
@@ -96,12 +87,11 @@ class MixedMetric(Metric):
             raise ValueError(
                 f"{name} has {rows.shape[1]} columns, but {self.name} was fitted to {self._width}."
             )
-        numeric = {self._features[at][0] for at in np.flatnonzero(~self._is_nominal)}
         for column, *_ in getattr(rows, "nominal", ()):
-            if column in numeric and (rows[:, column] >= FIRST_WORD_CODE).any():
+            if column in self._numeric and (rows[:, column] >= FIRST_WORD_CODE).any():
                 raise ValueError(
                     f"Column {rows.names[column] if rows.names else column!r} of {name} holds "
-                    "text, but numbers or nothing among the items; correct it, or list it in the "
+                    "text, but numbers among the items; correct it, or list it in the "
                     "metric's nominal=."
                 )
 
@@ -126,6 +116,21 @@ class MixedMetric(Metric):
 
     def exact_method(self, items: Rows, n_queries: int) -> MixedSearch:
         return MixedSearch(items, self._terms, self._columns)
+
+    def _learn(self, rows: MixedRows, y: ArrayLike | None) -> Self:
+        self._width: int = rows.shape[1]
+        nominal = joined(check_nominal(self._given_features(rows), self._width), rows.nominal)
+        self._features = sorted(joined(nominal, [[j] for j in range(self._width)]), key=min)
+        firsts = {feature[0] for feature in nominal}
+        self._is_nominal = np.array([feature[0] in firsts for feature in self._features])
+        values = self._feature_values(rows)
+        # An empty column has no type to go by, and is a gap whatever a query holds there.
+        holds_numbers = ~self._is_nominal & ~np.isnan(values).all(axis=0)
+        self._numeric = {self._features[at][0] for at in np.flatnonzero(holds_numbers)}
+        self._terms = terms = self._fit_terms(values, y)
+        learnt = terms.is_nominal, terms.scales, terms.weights, *self._tables()
+        self._key = content_hash(self.name, self._features, *learnt)
+        return self
 
     def _fit_terms(self, values: Floats, y: ArrayLike | None) -> ColumnMetric:
         """From the items' `_feature_values`."""
