@@ -4,7 +4,8 @@ from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
 from hubkit.evaluation._problems import named_datasets
-from hubkit.evaluation._scores import BUILT_IN, SCORES, Score, check_scoring
+from hubkit.evaluation._scores import BUILT_IN, SCORE_NAMES, SCORES, Score
+from hubkit.evaluation._scoring import check_scoring
 from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation._tuners import Scorer
 from hubkit.evaluation.statistics._order import order_warning
@@ -25,6 +26,7 @@ __all__ = [
     "CORRECTIONS",
     "DEFAULT_METHODS",
     "SCORES",
+    "SCORE_NAMES",
     "TIE_DECIMALS",
     "BayesianTest",
     "Comparison",

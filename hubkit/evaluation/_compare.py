@@ -1,6 +1,7 @@
 """Comparing classifiers by cross-validation."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -25,10 +26,11 @@ from hubkit.evaluation._methods import (
 )
 from hubkit.evaluation._order_check import check_order
 from hubkit.evaluation._problems import make_problem, named_datasets
-from hubkit.evaluation._scores import Score, ScoringLike, check_scoring
+from hubkit.evaluation._scores import Score
+from hubkit.evaluation._scoring import DEFAULT_SCORING, ScoringLike, check_scoring, listed_scoring
 from hubkit.evaluation._tables import result_tables
 from hubkit.evaluation._tuners import tuning_remarks
-from hubkit.evaluation.folds._noise import LabelNoise
+from hubkit.evaluation.folds._noise import LabelNoise, noise_levels
 from hubkit.evaluation.folds._splits import check_splitter
 from hubkit.evaluation.running._execute import execute
 from hubkit.evaluation.running._job import Job
@@ -70,9 +72,9 @@ def compare(
     groups: ArrayLike | Mapping[str, ArrayLike] | None = None,
     scale: StepLike = None,
     impute: StepLike = None,
-    scoring: ScoringLike = "accuracy",
+    scoring: ScoringLike = DEFAULT_SCORING,
     reduction: ReductionLike = None,
-    label_noise: float = 0.0,
+    label_noise: float | Iterable[float] = 0.0,
     noise_on: str = "random",
     keep_predictions: bool = False,
     ties: Ties = "first",
@@ -84,7 +86,7 @@ def compare(
     cache: CacheLike = True,
     n_jobs: int | None = None,
 ) -> Comparison:
-    """Cross-validate several classifiers on the same folds of one or more data sets.
+    """Cross-validate several classifiers, or regressors, on the same folds of some data sets.
 
     With the exact backend the scores are those of `cross_val_score`, fold for fold, but one
     search serves every fold, every k and every method.
@@ -117,13 +119,15 @@ def compare(
     impute : {"mean", "median", "most_frequent"} or transformer, optional
         Fills missing values from each training fold, before scaling. A name is skipped for a
         metric that takes them as they are.
-    scoring : str, Score or list of these, default="accuracy"
-        From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa and auc, or a
-        `hubkit.evaluation.Score`.
+    scoring : str, scorer or Score, or a list or dict of these, default="accuracy"
+        From accuracy, balanced_accuracy, f1_macro, g_mean, mcc, kappa, auc, log_loss, f1_minority,
+        recall_minority and average_precision_minority; any scikit-learn scorer or its name; or a
+        `hubkit.evaluation.Score`. For regressors the default is rmse, mae and r2.
     reduction : str or reducer, optional
         A hubness reduction for the names and classes, fitted on each training fold.
-    label_noise : float, default=0
-        The share of each training fold that gets a wrong label. Test labels stay true.
+    label_noise : float or list of float, default=0
+        The share of each training fold that gets a wrong label. Test labels stay true. With
+        several shares, each data set is listed once for each, as in "wine (20% noise)".
     noise_on : {"random", "hubs"}, default="random"
         Which rows get one: random rows, or those most often among the 10 nearest of another.
     keep_predictions : bool, default=False
@@ -153,16 +157,15 @@ def compare(
     False
     """
     arguments = dict(locals())
-    seed, scores = _check_seed(random_state), check_scoring(scoring)
+    seed = _check_seed(random_state)
     n_splits = check_count("n_splits", n_splits, minimum=2)
     n_repeats = check_count("n_repeats", n_repeats)
-    cv = None if cv is None else check_splitter(cv)
     check_preprocessing(impute, scale)
     thread_count(n_jobs)
     store, searches = resolve_cache(cache), DistinctSearches()
     options = IndexOptions(metric, backend, cache, n_jobs, ties, seed)
     search = searches.resolve(options, reduction)
-    noise = LabelNoise(label_noise, noise_on, searches.resolve(options))
+    noises = noise_levels(label_noise, noise_on, searches.resolve(options))
     datasets = named_datasets(data)  # before the methods, which in `compare(X, y)` are labels
     methods, notes = default_methods(options, reduction) if methods is None else (methods, [])
     named, ks = name_methods(methods), check_n_neighbors(n_neighbors)
@@ -170,22 +173,33 @@ def compare(
     ks = "auto" if "n_neighbors" in grid else ks
     given = Settings(options, reduction, ks, grid, seed)
     runs = plan_runs(named, given, searches)
-    if are_regressors(runs):
-        raise ValueError(f"{runs[0].name} is a regressor; compare takes classifiers.")
+    is_regression, shares = are_regressors(runs), [noise.share for noise in noises]
+    if is_regression and any(shares):
+        raise ValueError("label_noise gives rows another class, which regression lacks; omit it.")
+    label_noise = shares if len(shares) > 1 else shares[0]
+    cv = None if cv is None else check_splitter(cv, is_regression)
+    scoring = listed_scoring(scoring, is_regression)
+    scores = check_scoring(scoring)
+    if any(score.reads == "estimator" for score in scores):
+        runs = [run.fitted_afresh() for run in runs]
     notes += unequal_terms(named, runs, given) + tuning_remarks(runs, scores[0])
     # An iterator is used up by now, and a drawn seed must be kept.
     arguments |= {"n_neighbors": ks, "param_grid": grid or None, "cv": cv, "random_state": seed}
-    call = _record(arguments, named, scores)
+    arguments |= {"scoring": scoring, "label_noise": label_noise}
+    call = _record(arguments, named)
 
     def make_job(dataset: Dataset) -> Job:
         own_groups = groups.get(dataset.name) if isinstance(groups, Mapping) else groups
-        problem = make_problem(dataset, cv, own_groups, n_splits, n_repeats, seed)
+        problem = make_problem(dataset, cv, own_groups, n_splits, n_repeats, seed, is_regression)
         steps = preprocessing_steps(problem.X, impute, scale, problem.nominal)
-        job = Job(problem, runs, steps, scores, noise, seed, bool(keep_predictions))
+        own_scores = tuple(score.on_labels(problem.classes, problem.codes) for score in scores)
+        job = Job(problem, runs, steps, own_scores, noises[0], seed, bool(keep_predictions))
         check_job(job)
         return job
 
     jobs = _for_all(datasets, groups, make_job)
+    if len(noises) > 1:
+        jobs = [_at_level(job, noise) for job in jobs for noise in noises]
     run = partial(execute, store=store, client=client, progress=progress)
     outcomes = run(jobs)
     settings = {
@@ -196,7 +210,7 @@ def compare(
         "impute": as_text(impute),
         "n_neighbors": ks,
         "scoring": [score.name for score in scores],
-        "label_noise": float(label_noise),
+        "label_noise": label_noise,
         "noise_on": noise_on,
         "n_splits": n_splits,
         "n_repeats": n_repeats,
@@ -221,7 +235,7 @@ def compare(
     return result
 
 
-def _record(arguments: dict[str, Any], methods: dict[str, Any], scores: tuple[Score, ...]) -> str:
+def _record(arguments: dict[str, Any], methods: dict[str, Any]) -> str:
     """The call, with its methods and scores in one form whichever they were given in."""
 
     def as_given(method: Any) -> Any:
@@ -229,11 +243,24 @@ def _record(arguments: dict[str, Any], methods: dict[str, Any], scores: tuple[Sc
             return method
         return (method.source, method.parameters) if method.parameters else method.source
 
-    written: dict[str, Any] = {"scoring": [s.name if s.is_built_in else s for s in scores]}
+    written: dict[str, Any] = {}
+    if isinstance(given := arguments["scoring"], list):
+        written["scoring"] = [
+            s.name if isinstance(s, Score) and s.is_built_in else s for s in given
+        ]
     if arguments["methods"] is not None:
         written["methods"] = {name: as_given(method) for name, method in methods.items()}
     data = ["data", "groups", "cv"] if isinstance(arguments["cv"], list) else ["data", "groups"]
     return record_call("result", compare, arguments | written, data)
+
+
+def _at_level(job: Job, noise: LabelNoise) -> Job:
+    """The copies share the searches that serve all folds, since those read no labels."""
+    source = job.problem.name
+    name = f"{source} ({100 * noise.share:.10g}% noise)"
+    shortcuts = job.shortcuts if noise.target == "random" else {}  # hubs need longer lists
+    problem = replace(job.problem, name=name, source=source)
+    return replace(job, problem=problem, noise=noise, shortcuts=shortcuts)
 
 
 def _check_seed(random_state: Any) -> int:

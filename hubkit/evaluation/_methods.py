@@ -6,13 +6,20 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from hubkit._core import INCIDENTAL, as_json, as_text, check_count, is_ours, listed, one_line
 from hubkit.evaluation._configured import Configured, Settings, ignored_settings, innermost
 from hubkit.evaluation._problems import distinct_names
-from hubkit.evaluation.running._runs import DistinctSearches, Kind, Run, inherited, run_of
+from hubkit.evaluation.running._runs import (
+    DistinctSearches,
+    Kind,
+    Run,
+    inherited,
+    predicts_numbers,
+    run_of,
+)
 from hubkit.learn import check_parameters
 from hubkit.neighbors import IndexOptions
 from hubkit.reduction import ReductionLike
@@ -138,8 +145,7 @@ def _configured_runs(
 def are_regressors(runs: list[Run]) -> bool:
     """Whether the methods predict numbers. They cannot be mixed with classifiers."""
     kinds = {
-        hasattr(run.estimator, "__sklearn_tags__") and is_regressor(run.estimator): run.name
-        for run in {run.name: run for run in runs}.values()
+        predicts_numbers(run.estimator): run.name for run in {r.name: r for r in runs}.values()
     }
     if len(kinds) > 1:
         raise ValueError(

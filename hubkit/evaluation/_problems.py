@@ -1,8 +1,10 @@
 """From what a user passes as `data` to labelled data sets with their splits."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,10 @@ from hubkit.neighbors import with_repeats_summed
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """One data set and its folds. `X` stays a data frame if it was one, for others' pipelines."""
+    """One data set and its folds. `X` stays a data frame if it was one, for others' pipelines.
+
+    For regression, `classes` are the distinct targets.
+    """
 
     name: str
     X: Any
@@ -29,6 +34,8 @@ class Problem:
     splits: list[Split]
     cv: str
     nominal: Nominal = field(default_factory=list)
+    is_regression: bool = False
+    source: str | None = None  # the data set's own name, where `name` adds a level of noise
 
     def data_hash(self) -> str:
         features = [self.X]
@@ -72,11 +79,17 @@ def distinct_names(names: list[str]) -> list[str]:
 
 
 def make_problem(
-    dataset: Dataset, cv: Any, groups: Any, n_splits: int, n_repeats: int, seed: int
+    dataset: Dataset,
+    cv: Any,
+    groups: Any,
+    n_splits: int,
+    n_repeats: int,
+    seed: int,
+    is_regression: bool = False,
 ) -> Problem:
     """Check a data set's labels and groups, and split it."""
     X = _as_table(dataset.X)
-    classes, codes = _encode_labels(dataset.y, X.shape[0])
+    classes, codes = (_encode_targets if is_regression else _encode_labels)(dataset.y, X.shape[0])
     labels, groups = classes[codes], dataset.groups if groups is None else groups
     group_codes = None if groups is None else encode_column("groups", groups, len(codes))[1]
     if cv is not None:
@@ -84,11 +97,19 @@ def make_problem(
     elif dataset.splits is not None:
         splits = make_splits(dataset.splits, X, labels, None)
     else:
-        cv = default_splitter(codes, group_codes, n_splits, n_repeats, seed)
+        cv = default_splitter(codes, group_codes, n_splits, n_repeats, seed, is_regression)
         splits = make_splits(cv, X, codes, group_codes)
     described = one_line(cv) if hasattr(cv, "split") else "given splits"
     return Problem(
-        dataset.name, X, classes, codes, group_codes, splits, described, nominal_of(dataset)
+        dataset.name,
+        X,
+        classes,
+        codes,
+        group_codes,
+        splits,
+        described,
+        nominal_of(dataset),
+        is_regression,
     )
 
 
@@ -135,6 +156,17 @@ def _as_table(X: Any) -> Any:
     return with_repeats_summed(table.tocsr()) if sparse.issparse(table) else table
 
 
+def _encode_targets(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
+    if y is None:
+        raise ValueError("There are no targets; give y, or load the file with label=.")
+    targets, codes = encode_column("y", y, n_rows)
+    if not all(isinstance(value, Real) and math.isfinite(value) for value in targets.tolist()):
+        raise ValueError("A regressor needs finite numbers as y; for classes, give classifiers.")
+    if len(targets) < 2:
+        raise ValueError(f"y is {targets[0]:g} in every row, so there is nothing to predict.")
+    return targets.astype(np.float64), codes
+
+
 def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
     if y is None:
         raise ValueError("There are no labels; give y, or load the file with label=.")
@@ -148,6 +180,6 @@ def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
         if len(fractional):
             raise ValueError(
                 f"y holds {fractional[0]:g}, a measurement rather than a class; "
-                "give class labels, or load the file with label=."
+                "give class labels, load the file with label=, or compare regressors."
             )
     return classes, codes

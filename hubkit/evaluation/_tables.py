@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Integers, as_json, blocks
+from hubkit.evaluation._scores import smallest_class
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
@@ -39,6 +40,7 @@ def _keys(job: Job, numbers: Integers) -> dict[str, Any]:
     repeats, folds = np.divmod(numbers, folds_per_repeat(job.problem.splits))
     return {
         "dataset": job.problem.name,
+        **({"label_noise": job.noise.share} if job.noise.is_swept else {}),
         "method": pd.Series([run.name for run in job.runs]).array.repeat(len(numbers)),
         "k": pd.array([run.k for run in job.runs], dtype="Int64").repeat(len(numbers)),
         "repeat": np.tile(repeats, len(job.runs)),
@@ -73,10 +75,11 @@ def _predictions(job: Job, outcome: Outcome) -> pd.DataFrame:
     rows = np.tile(np.concatenate(tests), len(job.runs))
     # Labels take the types that a saved file gives back.
     labels = column_of(as_json(problem.classes)).array
+    predicted = outcome["predictions"].ravel()
     columns = {
         "row": rows,
         "label": labels[problem.codes[rows]],
-        "predicted": labels[outcome["predictions"].ravel()],
+        "predicted": predicted if problem.is_regression else labels[predicted],
     }
     return pd.DataFrame(_keys(job, numbers) | columns)
 
@@ -100,13 +103,19 @@ def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
         steps_for(job.steps, input_metric(run.estimator))[:1] == job.steps[:1] for run in job.runs
     )
     in_majority = problem.codes == np.bincount(problem.codes).argmax()
+    majority_rate = np.mean([in_majority[split.test].mean() for split in splits])
+    extra: dict[str, Any] = {}
+    if job.noise.is_swept:
+        extra |= {"source": problem.source, "label_noise": job.noise.share}
+    if any(score.of_minority for score in job.scoring):
+        extra["minority_class"] = str(problem.classes[smallest_class(problem.codes)])
     return {
         "dataset": problem.name,
         "n_rows": problem.X.shape[0],
         "n_features": problem.X.shape[1],
-        "n_classes": len(problem.classes),
+        "n_classes": 0 if problem.is_regression else len(problem.classes),
         "n_imputed": count_imputed(problem.X, job.steps) if is_imputed else 0,
-        "majority_rate": np.mean([in_majority[split.test].mean() for split in splits]),
+        "majority_rate": np.nan if problem.is_regression else majority_rate,
         "cv": problem.cv,
         "n_folds": len(splits),
         "n_repeats": len(splits) // folds_per_repeat(splits),
@@ -114,4 +123,5 @@ def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
         "recall": outcome["recall"].mean(axis=1).min(),
         "hash": problem.data_hash(),
         "splits_hash": problem.splits_hash(),
+        **extra,
     }

@@ -9,12 +9,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from hubkit._core import Picklable
-from hubkit.evaluation._scores import BUILT_IN, Score, check_scoring, needs_confidence, score_fold
+from hubkit.evaluation._scores import BUILT_IN, Score, needs_confidence, score_fold
+from hubkit.evaluation._scoring import check_scoring
 from hubkit.evaluation.running._predict import Answer, confidence_of
 from hubkit.evaluation.running._runs import Run, final_step
 from hubkit.neighbors import RowsLike
 
 _DEFAULT_SCORES = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
+_NEGATED = {
+    "neg_log_loss": "log_loss",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,13 @@ class Scorer(Picklable):
         check_scoring([self.name])
 
     def __call__(self, estimator: BaseEstimator, X: RowsLike, y: ArrayLike) -> float:
-        scoring, known = check_scoring([self.name]), np.asarray(estimator.classes_)
+        [score] = scoring = check_scoring([self.name])
+        assert score.function is not None
+        if score.reads == "labels":
+            return score.sign * float(score.function(y, estimator.predict(X)))
+        if score.reads == "responses":
+            return score.sign * float(score.function(estimator, X, np.ravel(y)))
+        known = np.asarray(estimator.classes_)
         classes = np.union1d(known, y)
         codes = np.searchsorted(classes, estimator.predict(X))
         confidence = None
@@ -53,7 +65,7 @@ class Scorer(Picklable):
             confidence[:, np.searchsorted(classes, known)] = confidence_of(estimator, X, known)
         truth, answer = np.searchsorted(classes, np.ravel(y)), Answer(codes, confidence, None)
         scored = score_fold(scoring, truth, np.arange(len(classes)), classes, [answer])
-        return scoring[0].sign * float(scored.scores.item())
+        return score.sign * float(scored.scores.item())
 
 
 def tuning_remarks(runs: list[Run], score: Score) -> list[str]:
@@ -81,6 +93,7 @@ def tuning_remarks(runs: list[Run], score: Score) -> list[str]:
 
 
 def _function(name: str) -> object:
+    name = _NEGATED.get(name, name)
     return BUILT_IN[name].function if name in BUILT_IN else None
 
 

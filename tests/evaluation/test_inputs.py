@@ -101,7 +101,7 @@ def test_renamed_methods_keep_their_plain_form():
         ((X, y), {"methods": ["hknn"]}, "hiknn.*got 'hknn'"),
         ((X, y), {"methods": []}, "empty"),
         ((X, y), {"methods": [(SVC, {"k": 1})]}, "SVC has no parameter 'k'"),
-        ((X, y), {"methods": [LinearRegression()]}, "regressor"),
+        ((X, y), {"methods": ["knn", LinearRegression()]}, "regressor"),
         ((X, y), {"methods": ["frnn-owa"], "metric": "mahalanobis"}, "unit cube"),
         ((X, y), {"methods": ["knn"], "metric": "precomputed"}, "square"),
         ((np.abs(X @ X.T), y), {"metric": "precomputed", "scale": "minmax"}, "omit scale"),

@@ -60,6 +60,7 @@ class Source:
     depths: dict[SearchSpec, Depths] = field(default_factory=dict)
     shortcuts: dict[SearchSpec, Shortcut] = field(default_factory=dict)
     nominal: Nominal = field(default_factory=list)
+    keeps_models: bool = False  # for a score that asks them itself
     outer: "Fold | None" = None  # for inner folds, whose `X` is its prepared training rows
 
 

@@ -1,7 +1,9 @@
 """Wrong labels for the training rows of a fold."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,14 @@ from hubkit.search import SearchSpec
 HUB_DEPTH = 10
 
 
+def noise_levels(label_noise: Any, target: str, search: SearchSpec) -> list["LabelNoise"]:
+    """The noise for each distinct share, the least first."""
+    several = isinstance(label_noise, Iterable) and not isinstance(label_noise, str)
+    given = (list(label_noise) if several else []) or [label_noise]
+    shares = sorted({float(LabelNoise(share, target, search).share) for share in given})
+    return [LabelNoise(share, target, search, is_swept=len(shares) > 1) for share in shares]
+
+
 @dataclass(frozen=True)
 class LabelNoise:
     """Gives a `share` of the training rows another class: random rows, or the greatest hubs."""
@@ -19,6 +29,7 @@ class LabelNoise:
     share: float
     target: str
     search: SearchSpec
+    is_swept: bool = False  # one of several shares, each with a job of its own
 
     def __post_init__(self) -> None:
         if not isinstance(self.share, Real) or not 0 <= self.share <= 1:

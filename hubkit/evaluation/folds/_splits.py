@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+)
 
 from hubkit._core import Integers, check_count
 
@@ -49,33 +56,50 @@ class RepeatedStratifiedGroupKFold:
     n_repeats: int
     random_state: int
 
+    folds = StratifiedGroupKFold
+
     def split(self, X: Any, y: Any, groups: Any) -> Iterator[tuple[Integers, Integers]]:
         generator = np.random.RandomState(self.random_state)
         for _ in range(self.n_repeats):
-            folds = StratifiedGroupKFold(self.n_splits, shuffle=True, random_state=generator)
+            folds = self.folds(self.n_splits, shuffle=True, random_state=generator)
             yield from folds.split(X, y, groups)
 
 
+class RepeatedGroupKFold(RepeatedStratifiedGroupKFold):
+    """The same without strata, for regression."""
+
+    folds = GroupKFold
+
+
 def default_splitter(
-    codes: Integers, groups: NDArray[Any] | None, n_splits: int, n_repeats: int, seed: int
+    codes: Integers,
+    groups: NDArray[Any] | None,
+    n_splits: int,
+    n_repeats: int,
+    seed: int,
+    is_regression: bool = False,
 ) -> Any:
-    """Repeated stratified folds, which keep groups whole if there are any."""
+    """Repeated folds, stratified by any classes, which keep groups whole if there are any."""
     remedy = "pass a smaller n_splits="
     largest = np.bincount(codes).max()
-    if largest < n_splits:
+    if is_regression and len(codes) < n_splits:
+        raise ValueError(f"There are {len(codes)} rows for {n_splits} folds; {remedy}.")
+    if not is_regression and largest < n_splits:
         raise ValueError(f"The largest class has {largest} rows for {n_splits} folds; {remedy}.")
     if groups is None:
-        return RepeatedStratifiedKFold(n_splits=n_splits, n_repeats=n_repeats, random_state=seed)
+        plain = RepeatedKFold if is_regression else RepeatedStratifiedKFold
+        return plain(n_splits=n_splits, n_repeats=n_repeats, random_state=seed)
     n_groups = len(np.unique(groups))
     if n_groups < n_splits:
         raise ValueError(f"There are {n_groups} groups for {n_splits} folds; {remedy}.")
-    return RepeatedStratifiedGroupKFold(n_splits, n_repeats, seed)
+    grouped = RepeatedGroupKFold if is_regression else RepeatedStratifiedGroupKFold
+    return grouped(n_splits, n_repeats, seed)
 
 
-def check_splitter(cv: Any) -> Any:
+def check_splitter(cv: Any, is_regression: bool = False) -> Any:
     """Return a splitter, or a list of splits. A number means what it does in scikit-learn."""
     if isinstance(cv, Integral):
-        return StratifiedKFold(check_count("cv", cv, minimum=2))
+        return (KFold if is_regression else StratifiedKFold)(check_count("cv", cv, minimum=2))
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(
             "cv must be a splitter such as StratifiedKFold(10), a number of folds or a list of "

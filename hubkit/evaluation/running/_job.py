@@ -95,6 +95,7 @@ class Job:
             nominal=problem.nominal,
         )
         source.shortcuts = self.shortcuts
+        source.keeps_models = any(s.reads in ("responses", "estimator") for s in self.scoring)
         in_order = [split for split in problem.splits if split.keeps_order]
         if len(in_order) > 1 and (share := training_share(in_order)) >= LEAST_TRAINING_SHARE:
             for search, needed in depths.items():
@@ -159,7 +160,9 @@ class Job:
             "is_tied": np.array([[answer.is_tied] for answer in answers]),
             "tied_share": np.array([[answer.tied_share] for answer in answers]),
             "ever_predicted": counts.predicted > 0,
-            "predictions": predictions[:, :n_kept].astype(np.int32),
+            "predictions": predictions[:, :n_kept].astype(
+                np.float64 if self.problem.is_regression else np.int32
+            ),
             "confidence": confidence,
         }
 

@@ -13,7 +13,14 @@ from hubkit._core import Floats, Integers
 from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import reads_groups
 from hubkit.evaluation.folds._tied import find_ties
-from hubkit.evaluation.running._runs import Kind, Run, cloned, final_step, is_pairwise
+from hubkit.evaluation.running._runs import (
+    Kind,
+    Run,
+    cloned,
+    final_step,
+    is_pairwise,
+    predicts_numbers,
+)
 from hubkit.learn import Depths, family_of, fold_predictions
 from hubkit.search import SearchSpec, input_metric, set_nominal
 
@@ -27,6 +34,8 @@ class Answer(NamedTuple):
     choice: dict[str, Any] | None = None
     is_tied: bool = False  # whether the order of the rows or classes could change it
     tied_share: float = 0.0  # of the test rows' lists that end in a tie
+    values: Floats | None = None  # a regressor's, which has no codes
+    fitted: tuple[Any, Any] | None = None  # the model and its test rows
 
 
 def needed_depths(runs: list[Run]) -> dict[SearchSpec, Depths]:
@@ -95,6 +104,17 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
     else:
         model.fit(train, fold.labels.copy())
     predicted = np.ravel(model.predict(_copy(test)))
+    choice = getattr(final_step(model), "best_params_", None)
+    fitted = (model, test) if fold.source.keeps_models else None
+    if predicts_numbers(model):
+        if predicted.shape != fold.test.shape or not np.isfinite(predicted).all():
+            raise ValueError(
+                f"{type(model).__name__}.predict must give a finite number for each row."
+            )
+        values = predicted.astype(np.float64)
+        return Answer(
+            fold.test[:0], None, _recall(model, test), choice, values=values, fitted=fitted
+        )
     codes = pd.Index(fold.classes).get_indexer(predicted)
     if codes.shape != fold.test.shape or codes.min() < 0:
         raise ValueError(
@@ -102,8 +122,7 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
             f"it gave {predicted[codes.argmin()]!r} among {len(codes)} for {len(fold.test)} rows."
         )
     confidence = confidence_of(model, test, fold.classes) if with_confidence else None
-    choice = getattr(final_step(model), "best_params_", None)
-    return Answer(codes, confidence, _recall(model, test), choice)
+    return Answer(codes, confidence, _recall(model, test), choice, fitted=fitted)
 
 
 def _copy(X: Any) -> Any:

@@ -7,7 +7,8 @@ from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory, listed
 from hubkit.evaluation._problems import Problem
-from hubkit.evaluation._scores import needs_confidence
+from hubkit.evaluation._scores import Score, needs_confidence, smallest_class
+from hubkit.evaluation._scoring import REGRESSION_SCORES, is_scikit_learns, responses_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._runs import is_pairwise
@@ -18,19 +19,8 @@ def check_job(job: Job) -> None:
     """Raise the error that some fold of `job` is sure to meet."""
     _check_training_folds(job)
     _check_features(job)
-    score_name = next((score.name for score in job.scoring if score.reads == "confidence"), None)
-    for run in job.runs if score_name else ():
-        ranks = any(hasattr(run.estimator, name) for name in ("predict_proba", "decision_function"))
-        if not ranks:
-            raise ValueError(
-                f"{score_name} needs predict_proba or decision_function, and {run.name} has "
-                "neither; use another score."
-            )
-        if _scores_pairs(run.estimator, job.problem):
-            raise ValueError(
-                f"{score_name} needs a number per class, but {run.name} gives one per pair of "
-                "classes; pass decision_function_shape='ovr'."
-            )
+    for score in job.scoring:
+        _check_score(score, job)
     n_predictions = len(job.runs) * sum(len(split.test) for split in job.problem.splits)
     if needs_confidence(job.pooled):
         n_bytes = 24 * n_predictions * len(job.problem.classes)
@@ -40,8 +30,49 @@ def check_job(job: Job) -> None:
         check_fits_in_memory("The table of predictions", 150 * n_predictions, remedy)
 
 
+def _check_score(score: Score, job: Job) -> None:
+    problem, methods = job.problem, responses_of(score)
+    if problem.is_regression and (methods or score.reads == "counts"):
+        raise ValueError(
+            f"{score.name} scores classes, but {job.runs[0].name} is a regressor; use "
+            f"{', '.join(REGRESSION_SCORES)} or another score of numbers."
+        )
+    if score.name in REGRESSION_SCORES and problem.classes.dtype.kind not in "biuf":
+        raise ValueError(f"{score.name} needs numbers, but the labels are text; use another score.")
+    if is_scikit_learns(score):
+        labels = problem.classes[problem.codes]
+        try:
+            score.function(labels, labels)  # type: ignore[misc]
+        except ValueError as error:
+            raise ValueError(
+                f"{score.name} cannot score these labels. {error} Scores such as f1_macro and "
+                "f1_minority take any classes."
+            ) from None
+    for run in job.runs if methods else ():
+        if not any(hasattr(run.estimator, name) for name in methods):
+            raise ValueError(
+                f"{score.name} needs {' or '.join(methods)}, and {run.name} has "
+                f"{'neither' if len(methods) > 1 else 'none'}; use another score."
+            )
+        if _scores_pairs(run.estimator, problem):
+            raise ValueError(
+                f"{score.name} needs a number per class, but {run.name} gives one per pair of "
+                "classes; pass decision_function_shape='ovr'."
+            )
+
+
 def remarks(job: Job, outcome: Outcome) -> list[str]:
     """What a reader of one data set's scores should be told."""
+    problem, found = job.problem, []
+    if _splits_a_group(problem):
+        found.append(
+            "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
+            "them together."
+        )
+    return found if problem.is_regression else found + _remarks_on_classes(job, outcome)
+
+
+def _remarks_on_classes(job: Job, outcome: Outcome) -> list[str]:
     problem, found = job.problem, []
     sizes, n_folds = np.bincount(problem.codes), folds_per_repeat(problem.splits)
     is_k_fold = sum(len(split.test) for split in problem.splits[:n_folds]) == len(problem.codes)
@@ -60,10 +91,10 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
             f"{'comes' if len(job.pooled) == 1 else 'come'} from each repeat's pooled predictions, "
             f"with no interval or test; for those, {remedy}."
         )
-    if _splits_a_group(problem):
+    if any(score.of_minority for score in job.scoring) and (sizes == sizes.min()).sum() > 1:
         found.append(
-            "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
-            "them together."
+            f"Several classes are the smallest; the minority is taken to be the last by name, "
+            f"{problem.classes[smallest_class(problem.codes)]}."
         )
     tested = np.zeros(len(sizes), np.bool_)
     for split in problem.splits:
@@ -113,7 +144,7 @@ def _check_training_folds(job: Job) -> None:
             f"lower n_neighbors= to {min(limits)[0]} or less."
         )
     sizes = np.bincount(problem.codes)
-    for number, split in enumerate(problem.splits):
+    for number, split in enumerate([] if problem.is_regression else problem.splits):
         if split.keeps_order and split.n_train > sizes.max():
             continue
         codes = problem.codes[split.train]

@@ -3,16 +3,19 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 
 from hubkit._core import Floats
-from hubkit.evaluation._scores import Score, needs_confidence, score_fold
+from hubkit.evaluation._scores import FixedPredictions, Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._splits import Split, make_splits, reads_groups
@@ -29,7 +32,7 @@ from hubkit.evaluation.running._predict import (
     shared_answers,
     untuned_answers,
 )
-from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
+from hubkit.evaluation.running._runs import Kind, Run, is_pairwise, predicts_numbers
 from hubkit.learn import Depths
 from hubkit.search import SearchSpec, input_metric
 
@@ -66,17 +69,7 @@ def tuned_answers(
 def _tune(
     fold: Fold, runs: list[Run], score: Score, seed: int, with_confidence: bool
 ) -> Iterator[tuple[Run, Answer]]:
-    groups = None if fold.source.groups is None else fold.source.groups[fold.train]
-    n_folds = min(INNER_FOLDS, int(fold.sizes.max()))
-    if groups is not None:
-        n_folds = min(n_folds, len(np.unique(groups)))
-    if n_folds < 2:
-        raise ValueError("A training fold is too small to tune k in; give n_neighbors=.")
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    cv = splitter(n_folds, shuffle=True, random_state=seed)
-    splits = make_splits(cv, fold.codes, fold.codes, groups)
-    # With two classes, the fold that tests a class's only row would train on the other alone.
-    splits = [split for split in splits if np.ptp(fold.codes[split.train])] or splits
+    splits = _inner_splits(fold, seed, predicts_numbers(runs[0].estimator))
     smallest = min(split.n_train for split in splits)
     grids = [[c for c in run.candidates if (c.k or 0) < smallest] for run in runs]
     if not all(grids):
@@ -90,6 +83,22 @@ def _tune(
     best = [_best(grid, scores) for grid in grids]
     for chosen, answer in untuned_answers(fold, best, with_confidence).items():
         yield runs[best.index(chosen)], answer._replace(choice=chosen.choice)
+
+
+def _inner_splits(fold: Fold, seed: int, is_regression: bool) -> list[Split]:
+    groups = None if fold.source.groups is None else fold.source.groups[fold.train]
+    n_folds = min(INNER_FOLDS, len(fold.train) // 2 if is_regression else int(fold.sizes.max()))
+    if groups is not None:
+        n_folds = min(n_folds, len(np.unique(groups)))
+    if n_folds < 2:
+        raise ValueError("A training fold is too small to tune k in; give n_neighbors=.")
+    plain, grouped = (
+        (KFold, GroupKFold) if is_regression else (StratifiedKFold, StratifiedGroupKFold)
+    )
+    cv = (plain if groups is None else grouped)(n_folds, shuffle=True, random_state=seed)
+    splits = make_splits(cv, fold.codes, fold.codes, groups)
+    # With two classes, the fold that tests a class's only row would train on the other alone.
+    return [split for split in splits if np.ptp(fold.codes[split.train])] or splits
 
 
 def _inner_scores(
@@ -142,6 +151,7 @@ def _inner_folds(
     groups = None if outer.source.groups is None else outer.source.groups[outer.train]
     source = Source(None, outer.classes, outer.codes, groups, outer=outer)
     source.depths = needed_depths(candidates)
+    source.keeps_models = outer.source.keeps_models
     for search, depths in source.depths.items():
         if search.ignores_other_rows and any(split.keeps_order for split in splits):
             graph = outer.training_graph(search, _inner_depth(run, depths, len(outer.train)))
@@ -161,17 +171,4 @@ def _grid_score(scoring: str | None, inner: Fold, answer: Answer) -> float:
         return np.count_nonzero(inner.known[answer.codes] == inner.truth) / len(inner.truth)
     # Rounding decides between tied candidates, so the score must come from scikit-learn itself.
     truth = inner.source.classes[inner.truth]
-    return float(get_scorer(scoring)(_FixedPredictions(inner.classes, answer), inner.test, truth))
-
-
-class _FixedPredictions(ClassifierMixin, BaseEstimator):
-    """Hands a scorer the predictions that are already made."""
-
-    def __init__(self, classes: NDArray[Any], answer: Answer) -> None:
-        self.classes_, self.answer = classes, answer
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[self.answer.codes]
-
-    def predict_proba(self, X: Any) -> Floats | None:
-        return self.answer.confidence
+    return float(get_scorer(scoring)(FixedPredictions(inner.classes, answer), inner.test, truth))
