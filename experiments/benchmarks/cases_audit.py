@@ -1,7 +1,8 @@
-"""The memory that an audit of 100 000 x 384 float32 embeddings needs.
+"""The time and memory that an audit of 100 000 x 384 float32 embeddings needs.
 
-Each audit runs in a process of its own, whose whole peak is reported: the interpreter, the
-libraries and the input too. `python -m experiments.benchmarks.cases_audit ITEMS QUERIES` runs one.
+For memory, an audit runs in a process of its own, whose whole peak is reported: the interpreter,
+the libraries and the input too. `python -m experiments.benchmarks.cases_audit ITEMS QUERIES` runs
+one.
 """
 
 import functools
@@ -15,6 +16,7 @@ import numpy as np
 
 import hubkit as hk
 from experiments.benchmarks.harness import Bench, Row, case
+from experiments.benchmarks.machine import load_faiss
 
 LIMIT_MB = 2000
 N_FEATURES = 384
@@ -57,6 +59,33 @@ def memory(bench: Bench, with_queries: bool) -> list[Row]:
     title = f"Audit of {n_items} x {N_FEATURES} float32, {asking}"
     took = f"{seconds:.0f} s on all cores"
     return [Row(title, "the memory limit", peak, LIMIT_MB, 1.0, took, peak_mb=peak, unit="MB")]
+
+
+@case("audit-time")
+def tuned_audit(bench: Bench) -> list[Row]:
+    """The default audit, with truth, beside faiss's plain search of the same queries."""
+    n_items, n_queries = (600, 90) if bench.quick else (100_000, 3000)
+    faiss, rng = load_faiss(), np.random.default_rng(0)
+    items = rng.standard_normal((n_items, N_FEATURES), np.float32) + np.float32(0.3)
+    queries = items[:n_queries] + 4 * rng.standard_normal((n_queries, N_FEATURES), np.float32) + 2
+    faiss.normalize_L2(items)
+    faiss.normalize_L2(queries)
+    truth = [(row, row) for row in range(n_queries)]
+
+    def search() -> np.ndarray:
+        index = faiss.IndexFlatIP(N_FEATURES)
+        index.add(items)
+        return index.search(queries, 10)[1]
+
+    run = functools.partial(hk.audit, queries=queries, truth=truth, cache=False, n_jobs=1)
+    run(items[: 2 * n_queries])
+    ours, audit = bench.time(lambda: run(items))
+    theirs, lists = bench.time(search)
+    counts = np.bincount(lists.ravel(), minlength=n_items)
+    same = np.minimum(counts, audit.items["occurrences"]).sum() / lists.size
+    title = f"Tuned audit of {n_items} x {N_FEATURES} float32, {n_queries} queries"
+    answers = f"{same:.2%} of results equal; recommends {audit.recommended}"
+    return [Row(title, "faiss, one plain search", ours, theirs, 1 / 15, answers, same > 0.999)]
 
 
 case("audit-queries")(functools.partial(memory, with_queries=True))
