@@ -2,7 +2,7 @@
 
 from hubkit.datasets._dataset import Dataset, Nominal, NominalLike, check_nominal, nominal_of
 from hubkit.datasets._load import load
-from hubkit.datasets._open import format_suffix
+from hubkit.datasets._open import format_suffix, naming, open_text
 from hubkit.datasets._side_files import read_labels
 from hubkit.datasets._stream import load_for_prediction, load_with_queries
 from hubkit.datasets.formats._arrays import as_column
@@ -21,6 +21,8 @@ __all__ = [
     "load_for_prediction",
     "load_npy",
     "load_with_queries",
+    "naming",
     "nominal_of",
+    "open_text",
     "read_labels",
 ]

@@ -158,7 +158,9 @@ def _attach(
             table.find("groups", options.groups)
         side_files.append(("groups", "groups", options.labels, options.groups))
     for role, option, path, column in side_files:
-        values[role], note = read_side_file(Path(path).expanduser(), option, column, keys, n_rows)
+        values[role], note = read_side_file(
+            Path(path).expanduser(), option, column, keys, n_rows, options.encoding
+        )
         notes.append(note)
     if "y" in values:
         data.y = settle_labels(values["y"])

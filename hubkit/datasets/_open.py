@@ -5,10 +5,13 @@ import gzip
 import io
 import lzma
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from hubkit.datasets._signatures import FORMAT_NAMES, HEAD_BYTES, suffix_of_bytes, suffix_of_zip
 
 BLOCK_CHARACTERS = 2**23
 # A table has too few words to tell one legacy code page from another, so this has the commonest.
@@ -46,25 +49,55 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 
+def _signed_suffix(stream: IO[bytes]) -> str | None:
+    """The usual suffix of the format whose signature the stream has."""
+    head = stream.read(HEAD_BYTES)
+    suffix = suffix_of_bytes(head)
+    if suffix != ".zip":
+        return suffix
+    with zipfile.ZipFile(
+        stream if stream.seekable() else io.BytesIO(head + stream.read())
+    ) as zipped:
+        return suffix_of_zip(zipped.namelist())
+
+
+def _compression(path: Path) -> str | None:
+    own = path.suffix.lower()
+    with path.open("rb") as stream:
+        suffix = _signed_suffix(stream) or own
+        if (suffix, own) == (".npz", ".zip") and len(zipfile.ZipFile(stream).namelist()) == 1:
+            return own
+    return suffix if suffix in _DECOMPRESSORS else None
+
+
 def is_compressed(path: Path) -> bool:
-    return path.suffix.lower() in _DECOMPRESSORS
+    return _compression(path) is not None
 
 
 def plain_name(path: Path) -> Path:
     """The file's name without the suffix of its compression."""
-    return Path(path.stem if is_compressed(path) else path.name)
+    return Path(path.stem if path.suffix.lower() in _DECOMPRESSORS else path.name)
+
+
+def signed_suffix(path: Path) -> str | None:
+    """The usual suffix of the format inside any compression, if it has a signature."""
+    with open_bytes(path) as stream:
+        return _signed_suffix(stream)
 
 
 def format_suffix(path: Path) -> str:
-    """The suffix of the file inside any compression, in lower case."""
-    if path.suffix.lower() == ".zip":
+    """The suffix that the file inside any compression should have, or else has, in lower case."""
+    if suffix := signed_suffix(path):
+        return suffix
+    if _compression(path) == ".zip":
         with zipfile.ZipFile(path) as archive:
             return Path(_only_member(archive)).suffix.lower()
     return plain_name(path).suffix.lower()
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return _DECOMPRESSORS[path.suffix.lower()](path) if is_compressed(path) else path.open("rb")
+    compression = _compression(path)
+    return _DECOMPRESSORS[compression](path) if compression else path.open("rb")
 
 
 def open_seekable(path: Path) -> IO[bytes]:
@@ -75,7 +108,7 @@ def open_seekable(path: Path) -> IO[bytes]:
         return io.BytesIO(stream.read())
 
 
-def guess_encoding(path: Path) -> str:
+def _guess_encoding(path: Path) -> str:
     import charset_normalizer
 
     with open_bytes(path) as stream:
@@ -91,7 +124,11 @@ def guess_encoding(path: Path) -> str:
     return match.encoding
 
 
-def open_text(path: Path, encoding: str) -> IO[str]:
+def open_text(path: Path, encoding: str | None = None) -> io.TextIOWrapper:
+    """Open any text file that a user gives, compressed or not."""
+    if suffix := signed_suffix(path):
+        raise ValueError(f"this is {FORMAT_NAMES[suffix]}, not text; save it as a text file.")
+    encoding = encoding or _guess_encoding(path)
     is_utf8 = encoding.lower().replace("_", "").replace("-", "") == "utf8"
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if is_utf8 else encoding)
 
@@ -108,6 +145,10 @@ def text_blocks(stream: IO[str], first_line: int, start: str = "") -> Iterator[t
         first_line, start = first_line + text.count("\n"), ""
 
 
+def damaged(error: Exception) -> str:
+    return f"the file is damaged or misnamed ({error}); copy it again."
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Start the message of any `ValueError` with the name of the file."""
@@ -118,6 +159,8 @@ def naming(name: str) -> Iterator[None]:
             f"{name}: cannot be read as {getattr(error, 'encoding', 'text')}; "
             "pass encoding=, such as cp1252."
         ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{name}: {damaged(error)}") from None
     except ValueError as error:
         if str(error).startswith(f"{name}: "):
             raise

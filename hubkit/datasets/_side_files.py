@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import PathLike, counted, listed, quoted
-from hubkit.datasets._open import format_suffix, guess_encoding, naming, open_text
+from hubkit.datasets._open import format_suffix, naming, open_text
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.columns._label import named_like_labels
@@ -20,38 +20,47 @@ from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, spell
 
 
 def read_labels(
-    path: PathLike, ids: NDArray[Any] | None, n_rows: int, like: NDArray[Any] | None = None
+    path: PathLike,
+    ids: NDArray[Any] | None,
+    n_rows: int,
+    like: NDArray[Any] | None = None,
+    encoding: str | None = None,
 ) -> NDArray[Any]:
     """A label for each row, as text if those of `like` are."""
-    labels, _ = read_side_file(Path(path).expanduser(), "label", None, ids, n_rows)
+    labels, _ = read_side_file(Path(path).expanduser(), "label", None, ids, n_rows, encoding)
     return settle_labels(labels, like)
 
 
 def read_side_file(
-    path: Path, option: str, column: Any, ids: NDArray[Any] | None, n_rows: int
+    path: Path,
+    option: str,
+    column: Any,
+    ids: NDArray[Any] | None,
+    n_rows: int,
+    encoding: str | None,
 ) -> tuple[NDArray[Any], str]:
     """Return one value for each row of the data, and a note on how they were matched."""
     check_is_file(path)
     what = "label" if option == "label" else "group"
     with naming(path.name):
-        values = _read_list(path, n_rows) if column is None else None
+        values = _read_list(path, n_rows, encoding) if column is None else None
         how = "in row order"
         if values is None:
-            values, how = _join(_read_pairs(path, ids), option, column, ids)
+            values, how = _join(_read_pairs(path, ids, encoding), option, column, ids)
         if values.shape != (n_rows,):
             raise ValueError(f"it has {counted(len(values), what)} for {counted(n_rows, 'row')}.")
         check_present(values, what, lambda row: f"row {row + 1} of the data")
     return values, f"{what}s from {path.name}, {how}"
 
 
-def _read_list(path: Path, n_rows: int) -> NDArray[Any] | None:
+def _read_list(path: Path, n_rows: int, encoding: str | None) -> NDArray[Any] | None:
     """The values of a file that has nothing but one value a row. They may contain spaces."""
     suffix = format_suffix(path)
     if suffix == ".npy":
         return as_column(load_npy(path))
     if suffix not in (".txt", ".csv", ".tsv", ".labels", ""):
         return None
-    with open_text(path, guess_encoding(path)) as stream:
+    with open_text(path, encoding) as stream:
         lines = [line for line in map(clean, stream) if line]
     if not lines or any(2 * sum(mark in line for line in lines) > len(lines) for mark in ",;\t|"):
         return None
@@ -66,24 +75,28 @@ def _read_list(path: Path, n_rows: int) -> NDArray[Any] | None:
     return np.array(["" if line in NO_VALUE else line for line in lines[has_header:]], object)
 
 
-def _read_pairs(path: Path, ids: NDArray[Any] | None) -> RawTable:
+def _read_pairs(path: Path, ids: NDArray[Any] | None, encoding: str | None) -> RawTable:
     """The ids settle whether the first row is a header, which its looks may not."""
-    table = read_table(path, LoadOptions())
+
+    def read(header: bool | None) -> RawTable:
+        return read_table(path, LoadOptions(header=header, encoding=encoding))
+
+    table = read(header=None)
     if table.line_word != "line" or table.declared:
         return table
     if not table.names and not table.strings(0)[0]:  # pandas' header of ",0"
-        return read_table(path, LoadOptions(header=True))
+        return read(header=True)
     if ids is None:
         return table
     known = set(_as_text(ids))
     if table.names and table.names[0] in known:
-        return read_table(path, LoadOptions(header=False))
+        return read(header=False)
     if (
         not table.names
         and table.n_rows == len(known) + 1
         and known.isdisjoint(table.strings(j)[0] for j in range(table.width))
     ):
-        return read_table(path, LoadOptions(header=True))
+        return read(header=True)
     return table
 
 

@@ -114,5 +114,7 @@ def load_with_queries(
     alone = load_file(queries, LoadOptions(**own))
     query_rows.groups = alone.groups
     if query_labels is not None:
-        query_rows.y = read_labels(query_labels, alone.ids, query_rows.X.shape[0], like=items.y)
+        query_rows.y = read_labels(
+            query_labels, alone.ids, query_rows.X.shape[0], items.y, options.get("encoding")
+        )
     return items, query_rows

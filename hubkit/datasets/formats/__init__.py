@@ -1,15 +1,14 @@
 """The table of file formats, and choosing the reader for a file."""
 
-import lzma
-import zipfile
-import zlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from hubkit.datasets._open import format_suffix, guess_encoding, naming, open_text
+from hubkit.datasets._open import damaged, format_suffix, naming, open_text, signed_suffix
 from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._signatures import FORMAT_NAMES
 from hubkit.datasets._table import RawTable, concatenate, transposed
 from hubkit.datasets.formats._arff import is_arff, read_arff
 from hubkit.datasets.formats._delimited import read_delimited
@@ -22,6 +21,8 @@ from hubkit.datasets.formats._svmlight import is_svmlight, read_svmlight
 
 @dataclass(frozen=True)
 class _BinaryFormat:
+    """Under any other suffix, it is told by its row in `_signatures.py`."""
+
     suffixes: tuple[str, ...]
     read: Callable[[Path, LoadOptions], Iterator[RawTable]]
 
@@ -48,6 +49,12 @@ _FORMATS = (
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 _OTHER_FORMATS = {".xls", ".ods", ".h5", ".hdf5", ".h5ad", ".rds", ".rda", ".rdata", ".feather"}
 _OTHER_FORMATS |= {".sav", ".dta", ".json", ".jsonl", ".mtx", ".tar", ".tgz", ".7z", ".z"}
+_OTHER_TEXT = {
+    "a web page or XML": re.compile(r"(?i)<(\?xml|!doctype|html|table)\b"),
+    "JSON": re.compile(r"""\[?\s*\{\s*("[^"]*"\s*:|$)|\[\s*(\[|$)"""),
+    "a Git LFS pointer to the data": re.compile(r"version https://git-lfs"),
+}
+_SAVE_AS = "save it as CSV, Parquet, .xlsx or .npz."
 
 
 def check_is_file(path: Path) -> None:
@@ -70,55 +77,54 @@ def read_blocks(path: Path, options: LoadOptions) -> Iterator[RawTable]:
         if not path.stat().st_size:
             raise ValueError("the file is empty.")
         try:
-            yield from _reader(format_suffix(path))(path, options)
+            yield from _reader(path)(path, options)
         except PermissionError:
             raise
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-            raise ValueError(f"the file is damaged or misnamed ({error}); copy it again.") from None
+        except OSError as error:
+            raise ValueError(damaged(error)) from None
 
 
-def _reader(suffix: str) -> Callable[[Path, LoadOptions], Iterator[RawTable]]:
+def _reader(path: Path) -> Callable[[Path, LoadOptions], Iterator[RawTable]]:
+    suffix = format_suffix(path)
     for kind in _FORMATS:
-        if suffix in kind.suffixes:
-            return kind.read if isinstance(kind, _BinaryFormat) else _read_text
+        if isinstance(kind, _BinaryFormat) and suffix in kind.suffixes:
+            return kind.read
+    why = ", since opening one can run code" if suffix in _PICKLES else ""
+    if signed_suffix(path):
+        raise ValueError(f"this is {FORMAT_NAMES[suffix]}; those are not read{why}; {_SAVE_AS}")
     if suffix in _PICKLES or suffix in _OTHER_FORMATS:
-        why = ", since opening one can run code" if suffix in _PICKLES else ""
-        raise ValueError(
-            f"{suffix} files are not read{why}; save it as CSV, Parquet, .xlsx or .npz."
-        )
+        raise ValueError(f"{suffix} files are not read{why}; {_SAVE_AS}")
     return _read_text
 
 
 def _read_text(path: Path, options: LoadOptions) -> Iterator[RawTable]:
-    encoding = options.encoding or guess_encoding(path)
-    is_guess = options.encoding is None and encoding != "utf_8"
-    for table in _read_decoded(path, encoding, options):
-        if is_guess:
-            table.notes = [f"encoding {encoding}", *table.notes]
-        yield table
-
-
-def _read_decoded(path: Path, encoding: str, options: LoadOptions) -> Iterator[RawTable]:
-    suffix = format_suffix(path)
-    with open_text(path, encoding) as stream:
-        head = _read_head(stream)
+    with open_text(path, options.encoding) as stream:
+        encoding, head = stream.encoding, _read_head(stream)
         if not any(line.strip() for line in head):
             return
-        if 10 * sum(line.count("\0") for line in head) > sum(map(len, head)) or "\x03" in head[0]:
-            raise ValueError(
-                "this is not text; give the file its format's suffix, or pass encoding=, "
-                "such as utf-16-le."
-            )
-        for kind in _FORMATS:
-            if isinstance(kind, _TextFormat) and (
-                suffix in kind.suffixes or kind.recognize(head, options)
-            ):
-                break
-        else:
-            yield from read_delimited(stream, head, options)
-            return
-    with open_text(path, encoding) as stream:
-        yield from kind.read(stream)
+        kind = _text_format(head, format_suffix(path), options)
+        with open_text(path, encoding) as whole:
+            for table in kind.read(whole) if kind else read_delimited(stream, head, options):
+                if options.encoding is None and encoding != "utf-8-sig":
+                    table.notes = [f"encoding {encoding}", *table.notes]
+                yield table
+
+
+def _text_format(head: list[str], suffix: str, options: LoadOptions) -> _TextFormat | None:
+    """What the first lines show, else what the suffix says."""
+    if 10 * sum(line.count("\0") for line in head) > sum(map(len, head)) or "\x03" in head[0]:
+        raise ValueError(
+            "this is not text; give the file its format's suffix, or pass encoding=, "
+            "such as utf-16-le."
+        )
+    kinds = [kind for kind in _FORMATS if isinstance(kind, _TextFormat)]
+    if recognized := [kind for kind in kinds if kind.recognize(head, options)]:
+        return next((kind for kind in recognized if suffix in kind.suffixes), recognized[0])
+    first = next(line.strip() for line in head if line.strip())
+    for name, start in _OTHER_TEXT.items():
+        if start.match(first):
+            raise ValueError(f"this is {name}, not a table; {_SAVE_AS}")
+    return next((kind for kind in kinds if suffix in kind.suffixes), None)
 
 
 def _read_head(stream: IO[str]) -> list[str]:
