@@ -112,6 +112,8 @@ class IndexEstimator(Picklable, BaseEstimator):
                 table = X if hasattr(X, "columns") else rows
                 validate_data(self, table, reset=reset, skip_check_array=True)
             return rows
+        if not reset and self._needs_no_validation(X):
+            return metric.as_rows(X, name)
         # Our own check for NaN follows, because it names the row and the remedy.
         options: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
         if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask
@@ -119,6 +121,17 @@ class IndexEstimator(Picklable, BaseEstimator):
         if metric.is_precomputed:  # scikit-learn expects values to be checked before the width
             metric.check_rows(check_rows(check_array(X, **options), name), name)
         return metric.as_rows(validate_data(self, X, reset=reset, **options), name)
+
+    def _needs_no_validation(self, X: object) -> bool:
+        """Whether scikit-learn would pass `X` as it is. Asking costs as much as many queries."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype.kind == "f"
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and len(X) > 0
+            and not hasattr(self, "feature_names_in_")
+            and not self._is_precomputed()
+        )
 
     def _input_metric(self) -> Metric:
         """The metric that says what the rows may be: our own, or that of a reducer we hold."""

@@ -37,7 +37,7 @@ from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 from hubkit.neighbors.ties._cut_lists import Copies, find_copies, redraw_cut_lists
 from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
 
-_SAMPLE_VALUES = 2**13
+_SAMPLE_VALUES = 2**12
 
 
 class _Kept:

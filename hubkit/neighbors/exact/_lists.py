@@ -19,6 +19,8 @@ def empty_lists(n_rows: int, k: int) -> NeighborLists:
 def drop_last_column(lists: NDArray[Any]) -> NDArray[Any]:
     """Close the rows up in place, so that a large result is never held twice."""
     n_rows, width = lists.shape
+    if lists.size <= 2**15:
+        return lists[:, :-1].copy()
     lists = np.require(lists, requirements=["C", "W"])
     narrow = lists.reshape(-1)[: n_rows * (width - 1)].reshape(n_rows, width - 1)
     for block in row_blocks(lists, 2**15):

@@ -23,6 +23,8 @@ from hubkit.neighbors.metrics import _pairs
 from hubkit.neighbors.metrics._base import Metric, Screens
 from hubkit.neighbors.metrics._sparse_pairs import Csr, measure_sparse_candidates
 
+_SMALLEST_SQUARE = 1e-290  # below this, a square has lost digits to underflow
+
 
 @dataclass(frozen=True, repr=False)
 class CompiledMetric(Metric):
@@ -149,10 +151,13 @@ class CosineMetric(CompiledMetric):
         if sparse.issparse(rows):
             squares = np.asarray(rows.power(2).sum(axis=1)).ravel()
         else:
-            parts = (kernel_rows(rows[block], as_sparse=False) for block in row_blocks(rows))
-            squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
-        # Below this, a square has lost digits to underflow.
-        if squares.min() < 1e-290:
+            # One value shows that most rows are long enough, so only the others are read.
+            squares = np.square(rows[:, rows.shape[1] // 2], dtype=np.float64)
+            short = np.flatnonzero(squares < _SMALLEST_SQUARE)
+            for block in blocks(len(short), BLOCK_VALUES // rows.shape[1]):
+                part = kernel_rows(rows[short[block]], as_sparse=False)
+                squares[short[block]] = np.einsum("ij,ij->i", part, part)
+        if squares.min() < _SMALLEST_SQUARE:
             raise ValueError(
                 f"Row {squares.argmin()} of {name} is all zero, so its cosine distance is "
                 "undefined; drop the row or choose another metric."
