@@ -91,7 +91,7 @@ class ExactSearch:
             self._n_asked += n_queries
             method, layout = self._choose(queries, k)
         if method is None:
-            return self._search_shards(queries, k, query_tags, item_tags, n_threads)
+            return self._search_shards(layout, queries, k, query_tags, item_tags, n_threads)
         search = partial(_search, self.metric, method, layout, k, item_tags, n_threads)
         if queries is self.items:
             return search(self._rows(layout), query_tags)
@@ -116,30 +116,22 @@ class ExactSearch:
             if Screens.INVERTED in screens and inverts:
                 return self._with_offsets(InvertedSearch, SPARSE, self.metric)
             return self._unscreened(SPARSE, n_queries), SPARSE
-        # Encoding the items costs about as much as measuring them all for a few queries.
-        is_large = n_queries >= 8 and n_queries * n_items * (items.shape[1] + 32) >= 2**22
-        multiplies = is_large and Screens.PRODUCTS in screens
-        # Keeping very long lists in order costs more than sorting all distances.
-        tiles = Screens.TILES in screens and not (k > LONG_LIST and k * k > 32 * n_items)
-        layout = STORED if multiplies or tiles else FLOAT64
-        if multiplies and not hasattr(ProductSearch, "takes_offsets"):
-            layout = FLOAT64
+        layout = STORED if screens & (Screens.TILES | Screens.PRODUCTS) else FLOAT64
         if not self._holds(layout, queries.shape[0]):
             return None, layout
-        if multiplies:
-            rows = self._rows(layout)
-            if self.offsets is not None and not getattr(ProductSearch, "takes_offsets", False):
-                return self._with_offsets(ProductSearch, layout, self.metric)
-            offsets = () if self.offsets is None else (self.offsets,)
-            products = self._keep(ProductSearch, lambda: ProductSearch(rows, self.metric, *offsets))
+        # Encoding the items costs about as much as measuring them all for a few queries.
+        is_large = n_queries >= 8 and n_queries * n_items * (items.shape[1] + 32) >= 2**22
+        # Keeping very long lists in order costs more than sorting all distances.
+        tiles = Screens.TILES in screens and not (k > LONG_LIST and k * k > 32 * n_items)
+        products = None
+        if is_large and Screens.PRODUCTS in screens:
+            build = partial(ProductSearch, self._rows(layout), self.metric, self.offsets)
+            products = self._keep(ProductSearch, build)
             if self.offsets is not None or not tiles:
                 return products, layout
-            return self._with_offsets(DenseSearch, layout, self.metric, products, self.n_expected)
         if tiles and (is_large or self.offsets is None):
-            return self._with_offsets(DenseSearch, layout, self.metric, None, self.n_expected)
-        if not self._holds(FLOAT64, queries.shape[0]):
-            return None, FLOAT64
-        return self._unscreened(FLOAT64, n_queries), FLOAT64
+            return self._with_offsets(DenseSearch, layout, self.metric, products, self.n_expected)
+        return self._unscreened(layout, n_queries), layout
 
     def _are_bits(self, queries: Rows) -> bool:
         metric = cast(BitMetric, self.metric)
@@ -181,16 +173,23 @@ class ExactSearch:
             return self._kept[key]
 
     def _search_shards(
-        self, queries: Rows, k: int, query_tags: Integers, item_tags: Integers, n_threads: int
+        self,
+        layout: Layout,
+        queries: Rows,
+        k: int,
+        query_tags: Integers,
+        item_tags: Integers,
+        n_threads: int,
     ) -> NeighborLists:
         indices, distances = empty_lists(len(query_tags), k)
         for shard in row_blocks(self.items, SHARD_VALUES):
             offsets = None if self.offsets is None else self.offsets[shard]
-            rows = FLOAT64.convert(self.items[shard])
-            part, tags = ExactSearch(rows, self.metric, offsets), item_tags[shard]
+            part = ExactSearch(layout.convert(self.items[shard]), self.metric, offsets)
+            tags = item_tags[shard]
             for block in _query_blocks(queries, k):
                 found = part.search(queries[block], k, query_tags[block], tags, n_threads)
                 merge_lists(indices[block], distances[block], *found, shard.start)
+            del part  # before the next is made
         return indices, distances
 
 

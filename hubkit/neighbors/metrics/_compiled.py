@@ -23,6 +23,7 @@ from hubkit.neighbors.metrics import _pairs
 from hubkit.neighbors.metrics._base import Metric, Screens
 from hubkit.neighbors.metrics._sparse_pairs import Csr, measure_sparse_candidates
 
+_CONVERTED = 2**18  # values made float64 at once, which stay in the cache
 _SMALLEST_SQUARE = 1e-290  # below this, a square has lost digits to underflow
 
 
@@ -54,6 +55,9 @@ class CompiledMetric(Metric):
         return self.all_distances(queries, items)
 
     def all_distances(self, queries: Rows, items: Rows) -> Floats:
+        if not (sparse.issparse(items) or needs_no_copy(items)):
+            parts = (read_only(items[block], np.float64) for block in row_blocks(items, _CONVERTED))
+            return np.hstack([self.all_distances(queries, part) for part in parts])
         everything = np.tile(np.arange(items.shape[0]), (queries.shape[0], 1))
         return self.candidate_distances(items, queries, everything, 1)
 
@@ -63,6 +67,12 @@ class CompiledMetric(Metric):
         out = np.empty(candidates.shape)
         is_sparse = sparse.issparse(items)
         in_place = is_sparse or needs_no_copy(items)
+        if not in_place and candidates.shape[1] > (most := 1 + BLOCK_VALUES // items.shape[1]):
+            for part in blocks(candidates.shape[1], most):
+                out[:, part] = self.candidate_distances(
+                    items, queries, candidates[:, part], n_threads
+                )
+            return out
         whole: Any = None
         if in_place:
             whole = csr_parts(items) if is_sparse else read_only(items, np.float64)

@@ -1,5 +1,12 @@
 """Hamming and Jaccard distance: SciPy's values, from packed words or shared columns."""
 
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -120,3 +127,34 @@ def test_packed_bytes_give_the_lists_of_their_bits(dtype, metric):
 def test_packed_rows_must_be_bytes(value):
     with pytest.raises(ValueError, match=f"from 0 to 255.*X holds {value}"):
         hk.Index([[1, 2], [3, value]], metric="packed_hamming")
+
+
+# The kernel is compiled for another CPU, and never run.
+ASSEMBLY = """
+import numba, numpy as np
+import hubkit as hk
+from hubkit.neighbors.exact.bits import _search
+
+def show(*arguments):
+    signature = tuple(map(numba.typeof, arguments))
+    kernel.compile(signature)
+    print(kernel.inspect_asm(signature))
+    raise SystemExit
+
+kernel, _search.compare_block = _search.compare_block, show
+hk.neighbor_graph(np.eye(40), 3, metric="hamming", n_jobs=1)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it targets x86")
+def test_avx512_counts_with_one_instruction(tmp_path):
+    target = {"NUMBA_CPU_NAME": "icelake-server", "NUMBA_CPU_FEATURES": ""}
+    environment = {**os.environ, **target, "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", ASSEMBLY]
+
+    assembly = subprocess.check_output(
+        command, env=environment, cwd=Path(__file__).parents[3], text=True
+    )
+
+    assert re.search(r"vpopcntq\s+%zmm", assembly) and "vpshufb" not in assembly

@@ -57,16 +57,25 @@ class ByteScreen:
         for block in blocks(len(by_tile), 2**20 // self.tiles[0].nbytes):
             self.tiles[block] = codes.words.take(by_tile[block], axis=0).swapaxes(1, 2)
         self.largest_error, self.is_lossless = float(codes.errors.max()), codes.is_lossless
+        self._own_codes: Codes | None = codes  # for a first search that is a self-search
         self._tags: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
 
     def solve(self, job: DenseJob) -> NDArray[np.int64]:
         """Fill in the lists that can be proved, and return the queries that are left."""
-        parts = blocks(len(job.queries), min(QUERIES_AT_ONCE, CODES_AT_ONCE // self.items.shape[1]))
-        return np.concatenate([part.start + self._solve_part(job.part(part)) for part in parts])
+        own, self._own_codes, left = self._own_codes, None, []
+        size = min(QUERIES_AT_ONCE, CODES_AT_ONCE // self.items.shape[1])
+        for part in blocks(len(job.queries), size):
+            if own is not None and job.queries is self.items:
+                codes = Codes(
+                    own.words[part], own.errors[part], own.overshoots[part], own.is_lossless
+                )
+            else:
+                codes = encode(job.queries[part], self.grid, job.n_threads)
+            left.append(part.start + self._solve_part(job.part(part), codes))
+        return np.concatenate(left)
 
-    def _solve_part(self, job: DenseJob) -> NDArray[np.int64]:
+    def _solve_part(self, job: DenseJob, codes: Codes) -> NDArray[np.int64]:
         queries, n_items = job.queries, len(self.items)
-        codes = encode(queries, self.grid, job.n_threads)
         slack = codes.errors + self.largest_error
         # The k-th distance strays from the k-th SAD by about 0.4 sqrt(width) steps.
         margins = slack + np.minimum(slack, 1.2 * math.sqrt(queries.shape[1]))

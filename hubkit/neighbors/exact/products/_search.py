@@ -58,8 +58,6 @@ class ProductSearch:
     Items and queries are of any stored type. With `offsets`, lists hold distance plus offset.
     """
 
-    takes_offsets = True
-
     def __init__(self, items: NDArray[Any], metric: Metric, offsets: Floats | None = None) -> None:
         self.items, self.metric = items, metric
         self.space = Space(metric.kind, find_centre(items, metric.kind), offsets)
