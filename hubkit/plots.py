@@ -7,6 +7,7 @@ from hubkit.report.plots import (
     good_against_bad,
     occurrence_against_centroid,
     occurrence_distribution,
+    score_against_noise,
     skewness_against_k,
     weighted_skewness,
 )
@@ -18,6 +19,7 @@ __all__ = [
     "good_against_bad",
     "occurrence_against_centroid",
     "occurrence_distribution",
+    "score_against_noise",
     "skewness_against_k",
     "weighted_skewness",
 ]

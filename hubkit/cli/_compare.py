@@ -11,12 +11,27 @@ from hubkit.cli._parser import add_command
 from hubkit.cli._report import add_presentation, save_run
 from hubkit.cli._values import argument
 from hubkit.cli._writing import check_outputs, write_result
-from hubkit.evaluation import DEFAULT_METHODS, SCORES, check_scoring, compare, default_methods
-from hubkit.learn import METHODS
+from hubkit.evaluation import (
+    DEFAULT_METHODS,
+    SCORE_NAMES,
+    check_scoring,
+    compare,
+    default_methods,
+    default_scores,
+)
+from hubkit.learn import METHODS, REGRESSORS
 from hubkit.neighbors import IndexOptions
 from hubkit.report import ComparisonOptions, ComparisonView
 
-_PASSED_ON = ("n_neighbors", "reduction", "label_noise", "noise_on", "random_state", "progress")
+_PASSED_ON = (
+    "n_neighbors",
+    "param_grid",
+    "reduction",
+    "label_noise",
+    "noise_on",
+    "random_state",
+    "progress",
+)
 
 
 def register(commands: Any) -> None:
@@ -44,13 +59,21 @@ def _add_methods(group: Any) -> None:
         type=argument(_values.methods),
         metavar="NAME[:KEY=VALUE,...],...",
         help=f"as in knn,h-fnn:theta=2 (default: {', '.join(DEFAULT_METHODS)}; there are also "
-        f"{' and '.join(others)})",
+        f"{', '.join(others)}, and for regression {', '.join(REGRESSORS)}). MODULE:CLASS names "
+        "any class, as in sklearn.svm:SVC:C=10",
     )
     _flags.add_k(
         group,
         _values.k_or_auto,
         "30, a list 5,10, a sweep 2:30 or 5:50:5 with both ends included, or auto to choose "
-        "inside each training fold (default: each method's own)",
+        "inside each training fold, or auto:1,5,9 to choose among those (default: each method's "
+        "own)",
+    )
+    group.add_argument(
+        "--param-grid",
+        type=argument(_values.grid),
+        metavar="KEY=[VALUE,...],...",
+        help="tune these inside each training fold, as in theta=[0,2]",
     )
     _flags.add_preparation(group, "each training fold")
     _flags.add_ties(group, "equally near rows and tied classes")
@@ -70,16 +93,16 @@ def _add_folds(group: Any) -> None:
     group.add_argument(
         "--scoring",
         type=argument(lambda text: [score.name for score in check_scoring(_values.names(text))]),
-        default="accuracy",
         metavar="NAME,...",
-        help=f"any of {', '.join(SCORES)} (default: accuracy)",
+        help=f"any of {', '.join(SCORE_NAMES)} or of scikit-learn's names (default: accuracy, or "
+        "rmse,mae,r2 for regressors)",
     )
     group.add_argument(
         "--label-noise",
-        type=float,
-        default=0.0,
-        metavar="SHARE",
-        help="give this share of each training fold a wrong label, as in 0.2",
+        type=argument(_values.shares),
+        default=[0.0],
+        metavar="SHARE,...",
+        help="give this share of each training fold a wrong label, as in 0.2 or 0,0.1,0.2",
     )
     group.add_argument(
         "--noise-on",
@@ -98,16 +121,22 @@ def run(args: Namespace) -> None:
             "--format and redirect it with >, and for a page use --report."
         )
     check_outputs(args)
+    if isinstance(args.n_neighbors, dict):
+        if "n_neighbors" in (args.param_grid or ()):
+            raise ValueError("-k and --param-grid both give values of k; give them once.")
+        args.n_neighbors, args.param_grid = "auto", args.n_neighbors | (args.param_grid or {})
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]
-        ComparisonOptions(**options).check(methods, args.scoring, ks)
+        ComparisonOptions(**options).check(
+            methods, args.scoring or default_scores(args.methods), ks
+        )
         datasets = _flags.load_all(args, test=args.test)
         if shape and cv is not None:
             warn("--folds and --repeats are not used with --cv.")
         elif shape and (split := [data.name for data in datasets if data.splits]):
             warn(f"--folds and --repeats are not used where splits are given: {listed(split)}.")
-        if args.noise_on == "hubs" and not args.label_noise:
+        if args.noise_on == "hubs" and not any(args.label_noise):
             warn("--noise-on changes no label without --label-noise, as in --label-noise 0.2.")
         result = compare(
             datasets,

@@ -18,7 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = joined_lists(list(sys.argv[1:] if argv is None else argv))
     parser = build_parser()
     command = parser.commands.get(argv[0]) if argv else None
-    with_flags = FlagHints(command or parser, argv[1:])
+    # A saved comparison advises what it did when it was run.
+    advised = parser.commands["compare"] if argv[:1] == ["report"] else command
+    with_flags = FlagHints(advised or parser, argv[1:])
     try:
         with console(with_flags):
             # Only a command's own parser lets files come both before and after options.

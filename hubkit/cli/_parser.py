@@ -2,18 +2,22 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
+from sklearn.metrics import get_scorer_names
+
 from hubkit._core import warn
+from hubkit.cli._values import CLASS_REFERENCE
 from hubkit.cli._writing import OUTPUT_FLAGS
-from hubkit.evaluation import SCORES
-from hubkit.learn import METHODS
+from hubkit.evaluation import SCORE_NAMES
+from hubkit.learn import METHODS, REGRESSORS
 from hubkit.reduction import REDUCTION_NAMES
 
 _LIST_FLAGS: dict[str, Collection[str]] = {
-    "--methods": METHODS,
-    "--scoring": SCORES,
+    "--methods": (*METHODS, *REGRESSORS),
+    "--scoring": (*SCORE_NAMES, *get_scorer_names()),
     "--reductions": (*REDUCTION_NAMES, "centering"),
 }
 
@@ -71,7 +75,8 @@ def joined_lists(argv: list[str]) -> list[str]:
         flag = joined[-2] if len(joined) > 1 else ""
         is_name = word.partition(":")[0].partition(",")[0].lower() in _LIST_FLAGS.get(flag, ())
         is_k = flag in ("-k", "--n-neighbors") and word.isdecimal()
-        if (is_name or is_k) and not os.path.exists(word):
+        is_class = flag == "--methods" and re.match(CLASS_REFERENCE, word)
+        if (is_name or is_k or is_class) and not os.path.exists(word):
             joined[-1] += f",{word}"
         else:
             joined.append(word)

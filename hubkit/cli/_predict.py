@@ -61,7 +61,7 @@ def run(args: Namespace) -> None:
     facts = [
         f"classified {counted(outcome['n_rows'], 'row')} by {name}",
         f"k = {model.n_neighbors}",
-        metric_words(resolve_metric(args.metric).name, as_text(args.reduction)),
+        metric_words(resolve_metric(args.metric).name, as_text(getattr(model, "reduction", None))),
         search_words(as_text(args.backend), [outcome["recall"]], is_exact),
     ]
     if model.ties == "random":

@@ -1,7 +1,10 @@
 """From the text of a flag to the value of a keyword."""
 
+import importlib
 import inspect
+import os
 import re
+import sys
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +12,7 @@ from typing import Any
 from sklearn import model_selection
 
 from hubkit._core import Named, check_choice, check_count, named_list
-from hubkit.learn import classifier
+from hubkit.learn import METHODS, REGRESSORS, classifier
 from hubkit.neighbors import (
     BACKENDS,
     HEOM,
@@ -22,6 +25,7 @@ from hubkit.neighbors import (
 )
 from hubkit.reduction import reducer
 
+CLASS_REFERENCE = r"(?:^|(?<=,))\s*(?P<module>[A-Za-z_][\w.]*):[A-Za-z_]\w*(?=[,:]|$)"
 _MOST_KS = 1000
 _METRICS_WITH_PARAMETERS = {kind.__name__.lower(): kind for kind in (Minkowski, HEOM, Gower, HVDM)}
 _SEARCH_KEYWORDS = (*IndexOptions().keywords(), "reduction")
@@ -66,7 +70,10 @@ def k_values(text: str) -> list[int]:
     return list(dict.fromkeys(values))
 
 
-def k_or_auto(text: str) -> list[int] | str:
+def k_or_auto(text: str) -> list[int] | str | dict[str, Any]:
+    """`auto:1,5,9` gives the grid of those values."""
+    if text.startswith("auto:"):
+        return {"n_neighbors": k_values(text.removeprefix("auto:"))}
     return text if text == "auto" else k_values(text)
 
 
@@ -122,18 +129,70 @@ def reduction(text: str) -> Any:
 
 def method(text: str) -> Named:
     name, parameters = _named(text)
-    return name.lower(), _checked(name, type(classifier(name)), parameters)
+    return name.lower(), _method_parameters(name, type(classifier(name)), parameters)
 
 
 def methods(text: str) -> dict[str, Any]:
     """Each method for `compare`, under the name that it gets in the results."""
-    found = {}
-    for name, parameters in named_list(text):
-        _checked(name, type(classifier(name)), parameters)
+    named, found = {**METHODS, **REGRESSORS}, {}
+
+    def as_one_name(match: re.Match[str]) -> str:
+        return match[0] if match["module"].lower() in named else match[0].replace(":", "@")
+
+    for name, parameters in named_list(re.sub(CLASS_REFERENCE, as_one_name, text)):
         own = ",".join(f"{key}={value}" for key, value in parameters.items()).replace(" ", "")
-        name = name.lower()
-        found[f"{name}:{own}" if own else name] = (name, parameters) if own else name
+        source: str | type
+        if "@" in name:
+            source = _imported_class(*name.split("@", 1))
+            name, parameters = source.__name__, _with_reduction(parameters)
+        else:
+            source = name = check_choice("method", name.lower(), named)
+            parameters = _method_parameters(name, named[name][0], parameters)
+        title, given = f"{name}:{own}" if own else name, (source, parameters) if own else source
+        if isinstance(source, type) and found.get(title, given) != given:
+            title = f"{source.__module__}.{title}"
+        found[title] = given
     return found
+
+
+def _method_parameters(name: str, kind: type, parameters: dict[str, Any]) -> dict[str, Any]:
+    _checked(name, kind, {key: value for key, value in parameters.items() if key != "reduction"})
+    return _with_reduction(parameters)
+
+
+def _with_reduction(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Read a method's own `reduction=nicdm` or `reduction=nicdm(n_neighbors=20)`."""
+    if parameters.get("reduction") is None:
+        return parameters
+    text = re.sub(r"^([\w-]+)\((.*)\)$", r"\1:\2", str(parameters["reduction"]))
+    return parameters | {"reduction": reduction(text)}
+
+
+def _imported_class(module: str, name: str) -> type:
+    # Last, so that a file in the working folder cannot stand in for an installed package.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = getattr(importlib.import_module(module.removesuffix(".py")), name, None)
+    except Exception as error:  # it runs the user's code
+        raise ValueError(f"cannot import {module} ({type(error).__name__}: {error})") from None
+    if not isinstance(found, type):
+        raise ValueError(f"{module} has no class {name}")
+    return found
+
+
+def grid(text: str) -> dict[str, Any]:
+    """Read values of k as `-k` does, or `theta=[0,2],n_neighbors=[5,15]`."""
+    if "=" not in text:
+        return {"n_neighbors": k_values(text)}
+    return _named(f"grid:{text}")[1]
+
+
+def shares(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"give shares such as 0.2 or 0,0.1,0.2, not {text!r}") from None
 
 
 def splitter(text: str, seed: int) -> Any:

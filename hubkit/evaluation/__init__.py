@@ -2,7 +2,7 @@
 
 from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
-from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods
+from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods, default_scores
 from hubkit.evaluation._problems import named_datasets
 from hubkit.evaluation._scores import BUILT_IN, SCORE_NAMES, SCORES, Score
 from hubkit.evaluation._scoring import check_scoring
@@ -42,6 +42,7 @@ __all__ = [
     "compare",
     "corrected_t_test",
     "default_methods",
+    "default_scores",
     "named_datasets",
     "order_warning",
 ]

@@ -47,7 +47,9 @@ class Comparison(Displayable):
         `n_folds` (over all repeats), `n_repeats`, `test_train_ratio`, `recall` (the mean over
         folds for the least exact method; NaN if unknown), and the `hash` of its features, labels
         and groups and the `splits_hash` of its folds. `n_imputed` counts the missing values left to
-        an `impute` given by name; older saved files lack it.
+        an `impute` given by name; older saved files lack it. For regression `n_classes` is 0. A
+        score of the minority adds `minority_class`. Several levels of noise give a row each, with
+        its `label_noise` and the `source` data set; `scores` and `summary` then have the level too.
     methods : dict
         For each name: its `estimator` as text, its `parameters`, `metric`, `backend` and
         `reduction`, whether its search is `exact`, and the name of its `plain` form if it weighs
@@ -142,6 +144,9 @@ class Comparison(Displayable):
             for row in self.summary_rows(dataset, name, alpha, correction, baseline)
         ]
         table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
+        if "label_noise" in self.datasets:
+            levels = self.datasets[["dataset", "source", "label_noise"]]
+            table = table.merge(levels, on="dataset", how="left")
         return table.astype({"k": "Int64", "baseline_k": "Int64"})
 
     def test(
@@ -184,7 +189,12 @@ class Comparison(Displayable):
         return bayesian_t_test(sign * first, sign * second, test_train_ratio=ratio, rope=rope)
 
     def ranking(
-        self, *, alpha: float = 0.05, score: str | None = None, n_neighbors: int | None = None
+        self,
+        *,
+        alpha: float = 0.05,
+        score: str | None = None,
+        n_neighbors: int | None = None,
+        label_noise: float | None = None,
     ) -> Ranking:
         """Rank the methods over the data sets, with Friedman's and Wilcoxon's tests.
 
@@ -195,6 +205,8 @@ class Comparison(Displayable):
             By default the first.
         n_neighbors : int, optional
             Picks one k of a sweep. Without it, each k of a method is ranked separately.
+        label_noise : float, optional
+            Picks one of several levels, which are no independent data sets. Needed if there are.
 
         Returns
         -------
@@ -203,7 +215,7 @@ class Comparison(Displayable):
         check_level("alpha", alpha)
         score = _choose("score", score or self.score_names[0], self.score_names)
         means = {}
-        for dataset in self.datasets["dataset"]:
+        for dataset in self._datasets_at(label_noise):
             scores = self.fold_scores(dataset, score)
             runs = list(scores)
             if n_neighbors is not None:
@@ -331,6 +343,19 @@ class Comparison(Displayable):
             return folds
         repeats = scores_by_run(self.pooled_scores, dataset, score)
         return {run: repeats[run].mean(keepdims=True) for run in folds}
+
+    def _datasets_at(self, label_noise: float | None) -> pd.Series:
+        names = self.datasets["dataset"]
+        levels = self.datasets.get("label_noise", self.settings.get("label_noise", 0.0))
+        levels = pd.Series(levels, names.index)
+        if label_noise is None and levels.nunique() == 1:
+            return names
+        if label_noise not in levels.tolist():
+            raise ValueError(
+                f"Methods are ranked at one level of noise; pass label_noise= to ranking() with "
+                f"one of {', '.join(f'{level:g}' for level in levels.unique())}."
+            )
+        return names[levels == label_noise]
 
     def _pair(
         self, method_a: str, method_b: str, dataset: str | None, k: int | None, score: str | None

@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid
 from hubkit._core import INCIDENTAL, as_json, as_text, check_count, is_ours, listed, one_line
 from hubkit.evaluation._configured import Configured, Settings, ignored_settings, innermost
 from hubkit.evaluation._problems import distinct_names
+from hubkit.evaluation._scoring import listed_scoring
 from hubkit.evaluation.running._runs import (
     DistinctSearches,
     Kind,
@@ -72,6 +73,14 @@ def default_methods(options: IndexOptions, reduction: ReductionLike) -> tuple[li
     setting, value = ("metric", options.metric) if reduction is None else ("reduction", reduction)
     left_out = ", ".join(name for name in DEFAULT_METHODS if name not in usable)
     return usable, [f"Left out, as unable to use {setting}={as_text(value)}: {left_out}."]
+
+
+def default_scores(methods: Any) -> list[str]:
+    """What `compare` scores these methods by, unless it is told."""
+    first = next(iter(name_methods(methods or "knn").values()))
+    if isinstance(first, Configured):
+        first = first.build(Settings(IndexOptions()))
+    return list(listed_scoring(None, predicts_numbers(first)))
 
 
 def name_methods(methods: Any) -> dict[str, Any]:

@@ -67,9 +67,9 @@ def render(
         from hubkit.report.formats._html import to_fragment
 
         return to_fragment(_reworded(view.document("notebook"), reword))
-    return (to_latex if format == "latex" else to_markdown)(
-        _reworded(view.document("paper"), reword)
-    )
+    if format == "latex":
+        return to_latex(view.document("paper"))
+    return to_markdown(_reworded(view.document("paper"), reword))
 
 
 def render_page(

@@ -8,6 +8,7 @@ from hubkit.report.plots._hubness import (
     skewness_against_k,
     weighted_skewness,
 )
+from hubkit.report.plots._noise import score_against_noise
 from hubkit.report.plots._scores import accuracy_against_k, critical_difference
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "good_against_bad",
     "occurrence_against_centroid",
     "occurrence_distribution",
+    "score_against_noise",
     "skewness_against_k",
     "weighted_skewness",
 ]

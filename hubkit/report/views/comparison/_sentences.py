@@ -10,7 +10,6 @@ from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     RANDOM_TIES,
-    at_k,
     k_range,
     metric_words,
     p_equals,
@@ -28,6 +27,9 @@ def findings(stats: Statistics) -> list[str]:
     runs = stats.rows(notation)
     if len(stats.datasets) == 1:
         found = [_best_run(stats, notation, runs), *_against_baseline(stats, notation, runs)]
+    elif stats.n_ranked == 1:
+        noisiest = stats.rows(notation, stats.datasets[-1])
+        found = [_best_run(stats, notation, noisiest), *_beaten_baselines(stats, runs)]
     else:
         ranking = stats.rankings.get(notation.score.name)
         found = _ranks(stats, notation, ranking) if ranking else [_range(stats, notation, runs)]
@@ -125,7 +127,7 @@ def _ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> list[str]
     ranks = ranking.mean_ranks
     best = ranks.index[ranks == ranks.iloc[0]]
     first = (
-        f"Over {len(stats.datasets)} data sets{at_k(stats.at_k)}, {listed(best)} "
+        f"Over {stats.n_ranked} data sets{stats.ranked_at}, {listed(best)} "
         f"{'has' if len(best) == 1 else 'share'} the best mean rank by {notation.name}: "
         f"{ranks.iloc[0]:.2f} among {len(ranks)} methods."
     )
@@ -145,7 +147,7 @@ def _ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> list[str]
 def _range(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
     low, high = (runs.loc[place] for place in (runs["mean"].idxmin(), runs["mean"].idxmax()))
     return (
-        f"Over {len(stats.datasets)} data sets, the {notation.name} of {low['method']} runs from "
+        f"Over {stats.n_ranked} data sets, the {notation.name} of {low['method']} runs from "
         f"{notation.amount(low['mean'])} on {low['dataset']} to {notation.amount(high['mean'])} on "
         f"{high['dataset']}."
     )
@@ -203,7 +205,8 @@ def setting(stats: Statistics) -> str:
         words = search_words(backend, result.datasets["recall"], result.methods[names[0]]["exact"])
         searches.setdefault(words, []).extend(names)
     drawing = _grouped(result, "ties").get("random")
-    noise = settings.get("label_noise")
+    shares = stats.noise_levels or [settings.get("label_noise") or 0]
+    noise = listed(map(percent, shares), 12) if any(shares) else ""
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
     return sentence(
         [
@@ -214,7 +217,8 @@ def setting(stats: Statistics) -> str:
             _k_words(stats),
             _impute_words(result),
             _scale_words(result),
-            f"{noisy} labels wrong in {percent(noise)} of each training fold" if noise else "",
+            f"{noisy} labels wrong in {noise} of each training fold" if noise else "",
+            _minority_words(result),
             " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples()))),
         ]
     )
@@ -263,6 +267,12 @@ def _range_scaled(result: Comparison) -> list[str]:
         for name, each in result.methods.items()
         if each.get("scales_features") or any(kind in each["estimator"] for kind in fuzzy_rough)
     ]
+
+
+def _minority_words(result: Comparison) -> str:
+    """Where the data sets have different ones, the table of each names its own."""
+    names = set(result.datasets.get("minority_class", ()))
+    return f"minority class: {names.pop()}" if len(names) == 1 else ""
 
 
 def _scale_words(result: Comparison) -> str:

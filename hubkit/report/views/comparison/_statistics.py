@@ -21,7 +21,7 @@ from hubkit.evaluation import (
     check_level,
 )
 from hubkit.report._document import Number
-from hubkit.report._words import interval, number
+from hubkit.report._words import at_k, interval, number
 
 BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
 
@@ -118,9 +118,17 @@ class Statistics:
         if self.swept_ks:
             self.at_k = options.at_k if options.at_k in self.swept_ks else self.swept_ks[-1]
         self.datasets: list[str] = list(result.datasets["dataset"])
+        self.noise_levels = sorted(set(result.datasets.get("label_noise", ())))
+        self.n_ranked = len(self.datasets) // max(len(self.noise_levels), 1)
         scores = [options.score] if options.score else result.score_names
-        self.notations = [Notation(result.score_named(name), options.digits) for name in scores]
+        self.notations = [self._notation(name) for name in scores]
         self.level = f"{100 * (1 - options.alpha):g}%"
+
+    @property
+    def ranked_at(self) -> str:
+        """The k of a sweep and the level of noise that the rankings are for."""
+        noise = f" with {100 * self.noise_levels[-1]:g}% noise" if self.noise_levels else ""
+        return at_k(self.at_k) + noise
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -138,9 +146,10 @@ class Statistics:
     @cached_property
     def rankings(self) -> dict[str, Ranking]:
         """By score; empty unless there are several data sets and several methods."""
-        if len(self.datasets) < 2 or len(self.result.methods) < 2:
+        if self.n_ranked < 2 or len(self.result.methods) < 2:
             return {}
         keywords: dict[str, Any] = {"alpha": self.options.alpha, "n_neighbors": self.at_k}
+        keywords["label_noise"] = max(self.noise_levels, default=None)
         names = [notation.score.name for notation in self.notations]
         return {name: self.result.ranking(score=name, **keywords) for name in names}
 
@@ -157,6 +166,15 @@ class Statistics:
                 k = self.at_k if method in self.swept_methods else None
                 counts = self.result.confusion_matrix(method, dataset=dataset, n_neighbors=k)
                 yield dataset, method, k, counts
+
+    def _notation(self, name: str) -> Notation:
+        """An error in the target's units gets more decimals where it is small."""
+        score, decimals = self.result.score_named(name), self.options.digits
+        if not score.in_percent and math.isinf(score.range[1]):
+            sizes = self.result.scores.groupby("dataset")[name].mean().abs()
+            if (sizes > 0).any():
+                decimals += min(max(0, -math.floor(math.log10(sizes[sizes > 0].min())) - 1), 9)
+        return Notation(score, decimals)
 
     def _bayesian_tests(self, table: pd.DataFrame, rope: float) -> list[list[float]]:
         ratios = self.result.datasets.set_index("dataset")["test_train_ratio"]

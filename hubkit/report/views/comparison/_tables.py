@@ -88,9 +88,14 @@ def details(stats: Statistics, notation: Notation, dataset: str, *, is_folded: b
     data = stats.result.datasets.set_index("dataset").loc[dataset]
     title = (
         f"{dataset}: {notation.label}; {counted(data.n_rows, 'row')}, "
-        f"{counted(data.n_features, 'feature')}, {counted(data.n_classes, 'class')}, "
-        f"majority class {percent(data.majority_rate)}"
+        f"{counted(data.n_features, 'feature')}"
     )
+    if data.n_classes:
+        title += (
+            f", {counted(data.n_classes, 'class')}, majority class {percent(data.majority_rate)}"
+        )
+    if "minority_class" in data:
+        title += f", minority class {data.minority_class}"
     header, cells = zip(*columns, strict=True)
     return Table(title, header, list(zip(*cells, strict=True)), note, n_keys, is_folded)
 
@@ -148,13 +153,13 @@ def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
         f"losses are data sets, against {first}; p is Wilcoxon's, with Holm's correction over all "
         "pairs."
     )
-    title = f"Ranks by {notation.name} over {len(stats.datasets)} data sets{at_k(stats.at_k)}"
+    title = f"Ranks by {notation.name} over {stats.n_ranked} data sets{stats.ranked_at}"
     return Table(title, ["method", "mean rank", "wins/ties/losses", "p"], rows, note)
 
 
 def pairs(stats: Statistics, notation: Notation, ranking: Ranking, *, is_folded: bool) -> Table:
     rows = [[pair.method, pair.other, *_pair_cells(pair)] for pair in ranking.pairs.itertuples()]
-    title = f"Every pair of methods by {notation.name}{at_k(stats.at_k)}"
+    title = f"Every pair of methods by {notation.name}{stats.ranked_at}"
     note = "Wilcoxon's signed-rank test over the data sets, with Holm's correction."
     return Table(title, ["method", "against", "wins/ties/losses", "p"], rows, note, 2, is_folded)
 
@@ -199,7 +204,7 @@ def datasets(result: Comparison) -> Table:
     rows = [
         [
             data.dataset,
-            *(number(count, 0) for count in (data.n_rows, data.n_features, data.n_classes)),
+            *(number(count, 0) for count in (data.n_rows, data.n_features, data.n_classes or None)),
             share(data.majority_rate),
             fold_words(data),
             recall_text(data.recall),

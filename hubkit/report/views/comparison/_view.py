@@ -12,6 +12,7 @@ from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Document, Figure, Table
 from hubkit.report._words import at_k
 from hubkit.report.formats._data import matrix_record
+from hubkit.report.plots._noise import draw_against_noise
 from hubkit.report.plots._scores import draw_against_k, draw_intervals, draw_ranks
 from hubkit.report.views.comparison import _sentences as sentences
 from hubkit.report.views.comparison import _tables as tables
@@ -33,9 +34,11 @@ class ComparisonView:
 
     def document(self, medium: str) -> Document:
         stats, result = self._stats, self._result
-        subject = listed(stats.datasets) if len(stats.datasets) < 3 else None
+        sources = result.datasets.get("source", result.datasets["dataset"]).unique()
+        subject = listed(sources) if len(sources) < 3 else f"{len(sources)} data sets"
+        kind = "Classifiers" if result.datasets["n_classes"].any() else "Regressors"
         document = Document(
-            title=f"Classifiers compared on {subject or f'{len(stats.datasets)} data sets'}",
+            title=f"{kind} compared on {subject}",
             setting=sentences.setting(stats),
             findings=sentences.findings(stats),
             tables=[
@@ -116,12 +119,15 @@ class ComparisonView:
         n_methods = len(self._result.methods)
         if ranking := stats.rankings.get(notation.score.name):
             caption = (
-                f"Mean ranks by {notation.name}{at_k(stats.at_k)}, the best on the left. "
+                f"Mean ranks by {notation.name}{stats.ranked_at}, the best on the left. "
                 "Wilcoxon's test with Holm's correction, as in the tables, cannot tell apart the "
                 "methods that a bar or a dashed line joins."
             )
             diagram = partial(draw_ranks, ranking, notation.name, "wilcoxon")
             yield Figure(caption, diagram, (5.4, 1.3 + n_methods / 6))
+        if stats.noise_levels:
+            yield from self._noise_figures(notation)
+            return
         for dataset in stats.datasets[:_MOST_PLOTTED_DATASETS]:
             runs = stats.rows(notation, dataset)
             caption = f"Mean {notation.name} on {dataset}"
@@ -138,6 +144,14 @@ class ComparisonView:
             if is_first and len(stats.datasets) > _MOST_PLOTTED_DATASETS:
                 caption += f" Only the first {_MOST_PLOTTED_DATASETS} data sets are drawn."
             yield Figure(caption, partial(draw, runs, notation), size, shows_caption=is_first)
+
+    def _noise_figures(self, notation: Notation) -> Iterator[Figure]:
+        stats = self._stats
+        for place, (source, runs) in enumerate(stats.rows(notation).groupby("source", sort=False)):
+            caption = f"Mean {notation.name} on {source} against label noise{at_k(stats.at_k)}"
+            caption += f", with {stats.level} intervals." if runs["low"].notna().any() else "."
+            draw = partial(draw_against_noise, runs, notation, stats.at_k)
+            yield Figure(caption, draw, (5.8, 3.6), shows_caption=place == 0)
 
 
 def _without(record: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
