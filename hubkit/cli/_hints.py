@@ -15,6 +15,7 @@ _TOKENS = (
     rf"(?<!\w){_QUOTED}(?!\w)"
     rf"|(?P<verb>(?<!\S){_VERBS})(?= )|(?P<stop>[.;](?!\S)|\n)"
     rf"|(?<= )(?P<keyword>[a-z_]+)(?:=(?P<value>{_LITERAL})?|\(\))(?=[.,;]?(?!\S))"
+    r"|(?<= lower )(?P<lowered>[a-z_]+)(?=[.,;]?(?!\S))"
 )
 
 
@@ -38,18 +39,19 @@ class FlagHints:
 
         def annotated(token: re.Match[str]) -> str:
             nonlocal is_advice
+            keyword = token["keyword"] or token["lowered"]
             if token["verb"] or token["stop"]:
                 is_advice = bool(token["verb"])
-            elif is_advice and token["keyword"] and (flag := self._flag(token)):
+            elif is_advice and keyword and (flag := self._flag(keyword, token["value"])):
                 return f"{token[0]} ({flag})"
             return token[0]
 
         names = map(re.escape, sorted(self._names, key=len, reverse=True))
         return re.sub("|".join([*names, _TOKENS]), annotated, message)
 
-    def _flag(self, token: re.Match[str]) -> str | None:
+    def _flag(self, keyword: str, literal: str | None) -> str | None:
         """What to type for this keyword and value, if the command has a flag for them."""
-        name, literal = token["keyword"].replace("_", "-"), token["value"]
+        name = keyword.replace("_", "-")
         if literal == "False" and f"--no-{name}" in self._actions:
             return f"--no-{name}"
         action = self._actions.get(f"--{name}")

@@ -66,7 +66,7 @@ def check_neighbor_count(n_neighbors: Any, n_rows: int, *, among_others: bool = 
     if (needed := count + among_others) > n_rows:
         raise ValueError(
             f"n_neighbors={count} needs at least {needed} training rows, but "
-            f"n_samples={n_rows}; lower n_neighbors= or give more rows."
+            f"n_samples={n_rows}; lower n_neighbors or give more rows."
         )
     return count
 

@@ -15,7 +15,8 @@ COMMANDS = build_parser().commands
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("compare", "Too few rows; lower n_neighbors= (-k) to 3, or pass n_splits= (--folds)."),
+        ("compare", "Too few rows; lower n_neighbors (-k) to 3, or pass n_splits= (--folds)."),
+        ("audit", "Give more items, or lower n_neighbors (-k). Use a lower bound or metric."),
         ("compare", "Pass n_neighbors='auto' (-k auto) to choose."),
         ("compare", "pass header=False (--header no), or transpose=True (--transpose)"),
         ("compare", "pass ids=False (--no-ids) or label=False."),

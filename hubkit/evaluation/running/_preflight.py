@@ -141,7 +141,7 @@ def _check_training_folds(job: Job) -> None:
     if too_large := [k for most, k in limits if k > most]:
         raise ValueError(
             f"n_neighbors={max(too_large)} is too large for a training fold of {smallest} rows; "
-            f"lower n_neighbors= to {min(limits)[0]} or less."
+            f"lower n_neighbors to {min(limits)[0]} or less."
         )
     sizes = np.bincount(problem.codes)
     for number, split in enumerate([] if problem.is_regression else problem.splits):
