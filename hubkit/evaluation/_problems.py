@@ -16,7 +16,7 @@ from sklearn.utils import Bunch
 from hubkit._core import Integers, content_hash, encode_column, one_line
 from hubkit.datasets import Dataset, Nominal, load, nominal_of
 from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
-from hubkit.neighbors import with_repeats_summed
+from hubkit.neighbors import Rows, resolve_metric, with_repeats_summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,24 @@ class Problem:
             columns = (np.asarray(column) for _, column in self.X.items())
             features = [list(self.X.dtypes.items()), *columns]
         return content_hash(*features, self.classes.tolist(), self.codes, self.groups)
+
+    def numbers(self) -> Rows | None:
+        """`X` as a matrix of finite numbers, or None if it is anything else."""
+        try:
+            return resolve_metric("manhattan").as_rows(self.X)
+        except (TypeError, ValueError):
+            return None
+
+    def has_equal_ranges(self) -> bool:
+        """Whether range scaling would leave every feature's weight as it is, within 1%."""
+        if (rows := self.numbers()) is None:
+            return False
+        ends = (rows.min(axis=0), rows.max(axis=0))
+        low, high = (np.ravel(end.toarray() if sparse.issparse(end) else end) for end in ends)
+        half_ranges = high / 2 - low / 2  # a whole one can overflow
+        half_ranges[[column for feature in self.nominal for column in feature]] = 0.5
+        varying = half_ranges[half_ranges > 0]
+        return not len(varying) or bool(0.99 * varying.max() <= varying.min())
 
     def splits_hash(self) -> str:
         return content_hash(*(rows for s in self.splits for rows in (s.test, s.listed_train)))

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 import hubkit as hk
 from tests.evaluation.naive import smooth_data
@@ -115,6 +118,37 @@ def test_the_warning_reaches_the_notes_the_finding_and_every_caption(options, tm
     assert "order of the rows" in loaded.render("markdown").partition("###")[0]
     captions = [line for line in loaded.render("latex", rope=0.01).split("\n") if "caption" in line]
     assert sum("order of the rows" in caption for caption in captions) == 2
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "auc", "neg_brier_score"])
+@pytest.mark.parametrize(
+    "method",
+    [make_pipeline(MinMaxScaler(), hk.HIKNNClassifier(3)), KNeighborsClassifier(3)],
+    ids=["pipeline", "scikit-learn"],
+)
+def test_a_method_that_makes_its_own_searches_is_checked(method, scoring):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(80, 3)).astype(float), (np.arange(80) >= 30).astype(int)
+    folds, order = folds_of(y, n_repeats=1), np.arange(80)[::-1]
+
+    result = hk.compare((X, y), [method], cv=folds, scoring=scoring)
+
+    expected = hk.compare((X[::-1], y[::-1]), [method], cv=moved(folds, order), scoring=scoring)
+    found = result.scores.set_index(KEYS)[scoring]
+    changes = result.reordered_scores.query("order == 1").set_index(KEYS)[scoring]
+    found[changes.index] = changes
+    assert len(changes) and found.tolist() == pytest.approx(expected.scores[scoring].tolist())
+
+
+def test_a_pipeline_warns_of_heavy_ties_and_is_not_fitted_again_without(monkeypatch):
+    pipeline, fits = make_pipeline(MinMaxScaler(), hk.KNNClassifier(3)), []
+    assert warns(hk.compare(sorted_copies(), [pipeline], n_splits=4, n_repeats=1))
+    fit = MinMaxScaler.fit
+    monkeypatch.setattr(MinMaxScaler, "fit", lambda *args: fits.append(1) or fit(*args))
+
+    hk.compare("iris", [pipeline], n_splits=4, n_repeats=1)
+
+    assert len(fits) == 4
 
 
 def test_drawn_ties_need_no_check():

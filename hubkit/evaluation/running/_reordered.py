@@ -12,7 +12,7 @@ from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source, take_rows
 from hubkit.evaluation.folds._splits import Split
 from hubkit.evaluation.folds._tied import reordered_graph
 from hubkit.evaluation.running._job import Job, Outcome
-from hubkit.evaluation.running._predict import Answer, shared_answers
+from hubkit.evaluation.running._predict import Answer, untuned_answers
 from hubkit.evaluation.running._runs import Run
 
 
@@ -112,10 +112,13 @@ class ReorderedJob(Job):
         other = Fold(source, split, class_places[fold.known[fold.codes[ascending]]])
         own_codes = np.argsort(class_places[fold.known])
         columns = np.argsort(own_codes)
-        found = dict(shared_answers(other, self.runs, needs_confidence(self.scoring), False))
+        found = untuned_answers(other, self.runs, needs_confidence(self.scoring), False)
         return [
-            Answer(own_codes[codes], None if values is None else values[:, columns], None)
-            for codes, values, *_ in (found[run] for run in self.runs)
+            answer._replace(
+                codes=own_codes[answer.codes],
+                confidence=None if answer.confidence is None else answer.confidence[:, columns],
+            )
+            for answer in (found[run] for run in self.runs)
         ]
 
 
