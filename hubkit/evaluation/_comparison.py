@@ -47,7 +47,8 @@ class Comparison(Displayable):
         `n_folds` (over all repeats), `n_repeats`, `test_train_ratio`, `recall` (the mean over
         folds for the least exact method; NaN if unknown), and the `hash` of its features, labels
         and groups and the `splits_hash` of its folds. `n_imputed` counts the missing values left to
-        an `impute` given by name; older saved files lack it. For regression `n_classes` is 0. A
+        an `impute` given by name, and `has_equal_ranges` says that range scaling would change
+        nothing; older saved files lack both. For regression `n_classes` is 0. A
         score of the minority adds `minority_class`. Several levels of noise give a row each, with
         its `label_noise` and the `source` data set; `scores` and `summary` then have the level too.
     methods : dict

@@ -20,6 +20,10 @@ from hubkit.report._words import (
 )
 from hubkit.report.views.comparison._statistics import Notation, Statistics
 
+# A saved result knows its estimators only as text.
+_FUZZY_ROUGH = ("FRNNClassifier", "FRNNRegressor", "FROVOCOClassifier")
+_MAY_SCALE = ("Pipeline", "AutoKNNClassifier")
+
 
 def findings(stats: Statistics) -> list[str]:
     """The conclusions for the first score."""
@@ -63,14 +67,25 @@ def caveats(stats: Statistics, notation: Notation, dataset: str | None = None) -
 
 
 def _unequal_scaling(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> list[str]:
-    scaled = _range_scaled(stats.result)
-    if stats.result.settings.get("scale") or len(scaled) == len(stats.result.methods):
+    result = stats.result
+    scaled = _range_scaled(result)
+    unscaled = [
+        name
+        for name, each in result.methods.items()
+        if name not in scaled and not any(kind in each["estimator"] for kind in _MAY_SCALE)
+    ]
+    if result.settings.get("scale") or not unscaled:
         return []
+    if "has_equal_ranges" in result.datasets:  # older saved files lack it
+        even = result.datasets.loc[result.datasets["has_equal_ranges"].eq(True), "dataset"]
+        runs = runs[~runs["dataset"].isin(even)]
     is_best = runs["mean"] == runs.groupby("dataset")["mean"].transform(notation.best)
     if not (runs["method"].isin(scaled) & (is_best | (runs["mark"] == "+"))).any():
         return []
+    is_alone = len(scaled) + len(unscaled) == len(result.methods)
+    others = "alone" if is_alone else f"but not for {listed(unscaled)}"
     return [
-        f"The features are scaled for {listed(scaled)} alone, which may explain a lead; pass "
+        f"The features are scaled for {listed(scaled)} {others}, which may explain a lead; pass "
         "scale='minmax' to scale them for every method."
     ]
 
@@ -260,12 +275,11 @@ def _methods_whose_metric(result: Comparison, fact: str) -> list[str]:
 
 
 def _range_scaled(result: Comparison) -> list[str]:
-    fuzzy_rough = ("FRNNClassifier", "FRNNRegressor", "FROVOCOClassifier")
     """The methods that scale the features themselves, or whose metric does."""
     return [
         name
         for name, each in result.methods.items()
-        if each.get("scales_features") or any(kind in each["estimator"] for kind in fuzzy_rough)
+        if each.get("scales_features") or any(kind in each["estimator"] for kind in _FUZZY_ROUGH)
     ]
 
 
