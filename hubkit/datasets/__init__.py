@@ -3,6 +3,7 @@
 from hubkit.datasets._dataset import Dataset, Nominal, NominalLike, check_nominal, nominal_of
 from hubkit.datasets._load import load
 from hubkit.datasets._open import format_suffix, naming, open_text
+from hubkit.datasets._options import warning_of_unused
 from hubkit.datasets._side_files import read_labels
 from hubkit.datasets._stream import load_for_prediction, load_with_queries
 from hubkit.datasets.formats._arrays import as_column
@@ -25,4 +26,5 @@ __all__ = [
     "nominal_of",
     "open_text",
     "read_labels",
+    "warning_of_unused",
 ]

@@ -38,6 +38,7 @@ def align(test: RawTable, train: RawTable, plan: ColumnPlan) -> tuple[RawTable, 
         numbers=numbers,
         names=train.names,
         text={j: test.text[at] for j, at in sources.items() if at in test.text},
+        spellings={j: test.spellings[at] for j, at in sources.items() if at in test.spellings},
         declared={j: test.declared[at] for j, at in sources.items() if at in test.declared},
     )
     return aligned, plan

@@ -30,7 +30,8 @@ from hubkit.datasets.columns._values import (
     column_values,
     label_notes,
     lookalikes,
-    settle,
+    settle_groups,
+    settle_ids,
     settle_labels,
     warn_of_new_labels,
 )
@@ -55,7 +56,7 @@ def assemble(
         with naming(file):
             matrices.append(encode_features(table, own_plan))
             columns.append(row_values(table, own_plan, options))
-            _check_row_values(table, columns[-1], columns[0], is_training=table is first)
+            _check_row_values(table, plan, columns[-1], columns[0], is_training=table is first)
     roles = [role for role in columns[0] if all(role in part for part in columns)]
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}
     data = Dataset(matrices[0], name=name, feature_names=feature_names(first, plan))
@@ -80,16 +81,25 @@ def assemble(
 
 
 def _check_row_values(
-    table: RawTable, values: dict[str, NDArray[Any]], expected: Collection[str], is_training: bool
+    table: RawTable,
+    plan: ColumnPlan,
+    values: dict[str, NDArray[Any]],
+    expected: Collection[str],
+    is_training: bool,
 ) -> None:
     check_no_summary_row(table, values)
     for role, what in (("y", "label"), ("groups", "group")):
-        if role in values:
-            check_present(values[role], what, table.place)
-        elif role in expected:
-            raise ValueError(f"it has no {what} column, but the training file has one.")
-    if is_training and "y" in values and not table.declared:
-        check_no_stray_label(values["y"], table.place)
+        try:
+            if role in values:
+                check_present(values[role], what, table.place)
+            elif role in expected:
+                raise ValueError(f"it has no {what} column, but the training file has one.")
+            if role == "y" and is_training and role in values and not table.declared:
+                check_no_stray_label(values[role], table.place)
+        except ValueError as error:
+            if role != "y" or not plan.guess:
+                raise
+            raise ValueError(f"{error} {plan.guess}") from None
 
 
 def _stack(matrices: list[Any]) -> tuple[Any, list[SplitRows]]:
@@ -117,14 +127,18 @@ def _shared_plan(tables: list[RawTable], options: LoadOptions) -> ColumnPlan:
     return plan
 
 
-def row_values(table: RawTable, plan: ColumnPlan, options: LoadOptions) -> dict[str, NDArray[Any]]:
-    """The labels, ids and groups that a table has, as they were written."""
+def row_values(
+    table: RawTable, plan: ColumnPlan, options: LoadOptions, has_codes: bool = False
+) -> dict[str, NDArray[Any]]:
+    """A table's labels, ids and groups. `has_codes` says that the labels' spelling matters."""
     values = dict(table.beside)
     if options.label is False or options.labels is not None:
         values.pop("y", None)
     for role, column in (("y", plan.label), ("ids", plan.ids), ("groups", plan.groups)):
         if column is not None:
-            values[role] = column_values(table, column)
+            values[role] = column_values(
+                table, column, role == "ids" or (role == "y" and has_codes)
+            )
     return values
 
 
@@ -146,7 +160,7 @@ def _attach(
     notes = []
     n_rows = data.X.shape[0]
     if "ids" in values:
-        data.ids = settle(values["ids"], keep_spelling=True)
+        data.ids = settle_ids(values["ids"])
     keys = data.ids if data.ids is not None or plan.groups is None else values["groups"]
     side_files: list[tuple[str, str, Any, Any]] = []
     if options.labels is not None and options.label is not False:
@@ -163,10 +177,10 @@ def _attach(
         )
         notes.append(note)
     if "y" in values:
-        data.y = settle_labels(values["y"])
+        data.y = settle_labels(data.name, values["y"])
         notes += label_notes(data.name, data.y)
     if "groups" in values:
-        data.groups = settle(values["groups"], keep_spelling=True)
+        data.groups = settle_groups(data.name, values["groups"])
         if len(pd.unique(data.groups)) == n_rows:
             data.ids = data.groups if data.ids is None else data.ids
             if (stems := shared_stems(data.groups)) is None:
@@ -199,6 +213,8 @@ def _suggest_groups(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[st
 def _warn_of_likely_mistakes(
     data: Dataset, table: RawTable, plan: ColumnPlan, options: LoadOptions, are_folds: bool
 ) -> None:
+    for doubt in plan.doubts:
+        warn(f"{data.name}: {doubt}")
     last = (data.feature_names or [""])[-1]
     if options.transpose and SUMMARY_NAME.fullmatch(last):
         warn(f"{data.name}: the row {quoted(last)} is a feature; leave it out with drop=.")

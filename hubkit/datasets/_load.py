@@ -13,10 +13,11 @@ from hubkit.datasets._assemble import assemble
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._folds import fold_files, fold_set_name
 from hubkit.datasets._open import naming, plain_name
-from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._options import LoadOptions, warning_of_unused
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats import read_table
 from hubkit.datasets.formats._frames import BUNDLED, read_bundled, read_openml
+from hubkit.datasets.formats._parquet import is_parquet_folder
 
 _NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|citation|changelog)(\W.*)?|index|makefile|thumbs\.db"
@@ -51,15 +52,16 @@ def load(
     Parameters
     ----------
     source : str or path
-        A file (CSV, TSV, UCI .data, ARFF, KEEL .dat, LIBSVM, .mat, .npy, .npz, Parquet or .xlsx,
-        compressed or not), a folder of them, ``"openml:ID"``, or one of scikit-learn's
-        ``"iris"``, ``"wine"``, ``"digits"`` and ``"breast_cancer"``.
+        A file (CSV, TSV, UCI .data, ARFF, KEEL .dat, Orange .tab, LIBSVM, Matrix Market, .mat,
+        .npy, .npz, Parquet or .xlsx, compressed or not), a folder of them, ``"openml:ID"``, or
+        one of scikit-learn's ``"iris"``, ``"wine"``, ``"digits"`` and ``"breast_cancer"``.
     label : column or False, optional
         By default the declared class attribute, else a column named class, label, target or y,
         else the last column; it is an error if that does not look like classes. False says that
         there is none. In a .mat or .npz file it may be the name of an array.
     require_label : bool, default True
         If False, a table with no clear label is read without one, and keeps its last column.
+        A guessed label with gaps is left out, with a warning.
     ids : column or False, optional
         The row names. By default ids, row names and a saved index are recognised and kept out of
         the features. False keeps them in.
@@ -76,7 +78,7 @@ def load(
     header : bool, optional
         Whether a row of names comes before the data.
     encoding : str, optional
-        The text encoding, such as ``"cp1252"``.
+        The text encoding, such as ``"cp1252"``, of every text file that is read.
     sheet : str or int, optional
         The sheet of a workbook, by name or position from 1.
     features : str, optional
@@ -106,15 +108,16 @@ def load(
             "for arrays, use hk.Dataset(X, y)."
         )
     path = Path(source).expanduser()
-    if path.is_dir():
+    with warning_of_unused(given):
+        if not path.is_dir() or is_parquet_folder(path):
+            return load_file(source, options, test)
         if test is not None:
             raise ValueError(f"{path} is a folder; pass test= with one training file only.")
         return _load_folder(path, options)
-    return load_file(source, options, test)
 
 
 def load_file(source: PathLike, options: LoadOptions, test: PathLike | None = None) -> Dataset:
-    """Read any source but a folder."""
+    """Read any source but a folder of data sets."""
     path = Path(source).expanduser()
     if test is None and path.is_file() and (folds := fold_files(path)):
         files = [(file.name, read_table(file, options)) for file in folds]
@@ -153,7 +156,7 @@ def _load_folder(folder: Path, options: LoadOptions) -> list[Dataset]:
     loaded: dict[Path, Dataset] = {}
     faults = []
     for file in sorted(files):
-        if file.is_dir() or file.resolve() in skipped:
+        if (file.is_dir() and not is_parquet_folder(file)) or file.resolve() in skipped:
             continue
         try:
             skipped.update(fold.resolve() for fold in fold_files(file))

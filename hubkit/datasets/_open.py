@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from hubkit.datasets._options import mark_used
 from hubkit.datasets._signatures import FORMAT_NAMES, HEAD_BYTES, suffix_of_bytes, suffix_of_zip
 
 BLOCK_CHARACTERS = 2**23
@@ -128,6 +129,7 @@ def open_text(path: Path, encoding: str | None = None) -> io.TextIOWrapper:
     """Open any text file that a user gives, compressed or not."""
     if suffix := signed_suffix(path):
         raise ValueError(f"this is {FORMAT_NAMES[suffix]}, not text; save it as a text file.")
+    mark_used("encoding")
     encoding = encoding or _guess_encoding(path)
     is_utf8 = encoding.lower().replace("_", "").replace("-", "") == "utf8"
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if is_utf8 else encoding)

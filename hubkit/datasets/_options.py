@@ -1,10 +1,12 @@
 """The options of `load`, checked once."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
-from hubkit._core import PathLike
+from hubkit._core import PathLike, warn
 
 Column = str | int
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -18,6 +20,40 @@ _SEPARATOR_NAMES = {
     "comma": ",",
     "semicolon": ";",
 }
+# The options that only some formats have, and what each is for.
+_APPLIES_TO = {
+    "sep": "text tables",
+    "decimal": "text tables and workbooks",
+    "header": "text tables and workbooks",
+    "encoding": "text files",
+    "sheet": "workbooks",
+    "features": "files of named arrays",
+    "transpose": "files",
+}
+_used: ContextVar[set[str] | None] = ContextVar("used_options", default=None)
+
+
+def mark_used(*options: str) -> None:
+    """A reader says which options of `_APPLIES_TO` it follows."""
+    if (used := _used.get()) is not None:
+        used.update(options)
+
+
+@contextmanager
+def warning_of_unused(options: Mapping[str, object]) -> Iterator[None]:
+    """Warn of each option that no file read in the outermost such block has a use for."""
+    if _used.get() is not None:
+        yield
+        return
+    used = set() if options.get("transpose") else {"transpose"}
+    token = _used.set(used)
+    try:
+        yield
+    finally:
+        _used.reset(token)
+    for name, files in _APPLIES_TO.items():
+        if options.get(name) is not None and name not in used:
+            warn(f"{name}= applies to none of the files, as it is for {files}; leave out {name}=.")
 
 
 @dataclass
@@ -38,6 +74,8 @@ class LoadOptions:
     features: str | None = None
     transpose: bool = False
     labels: PathLike | None = None
+    # Set for a file of labels, where any column may hold the ids.
+    spells_all = False
 
     def __post_init__(self) -> None:
         if self.sep is not None:

@@ -1,5 +1,6 @@
 """Labels and groups that come in a file of their own."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from hubkit.datasets.formats._arrays import as_column
 from hubkit.datasets.formats._numpy import load_npy
 from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, spell
 
+_WHOLE = re.compile(r"-?[0-9]{1,15}\.0|[0-9]\.[0-9]{18}e\+[0-9]+")  # or as NumPy writes
+
 
 def read_labels(
     path: PathLike,
@@ -28,7 +31,7 @@ def read_labels(
 ) -> NDArray[Any]:
     """A label for each row, as text if those of `like` are."""
     labels, _ = read_side_file(Path(path).expanduser(), "label", None, ids, n_rows, encoding)
-    return settle_labels(labels, like)
+    return settle_labels(Path(path).name, labels, like)
 
 
 def read_side_file(
@@ -55,7 +58,7 @@ def read_side_file(
 
 def _read_list(path: Path, n_rows: int, encoding: str | None) -> NDArray[Any] | None:
     """The values of a file that has nothing but one value a row. They may contain spaces."""
-    suffix = format_suffix(path)
+    suffix = ".parquet" if path.is_dir() else format_suffix(path)
     if suffix == ".npy":
         return as_column(load_npy(path))
     if suffix not in (".txt", ".csv", ".tsv", ".labels", ""):
@@ -79,7 +82,9 @@ def _read_pairs(path: Path, ids: NDArray[Any] | None, encoding: str | None) -> R
     """The ids settle whether the first row is a header, which its looks may not."""
 
     def read(header: bool | None) -> RawTable:
-        return read_table(path, LoadOptions(header=header, encoding=encoding))
+        options = LoadOptions(header=header, encoding=encoding)
+        options.spells_all = True
+        return read_table(path, options)
 
     table = read(header=None)
     if table.line_word != "line" or table.declared:
@@ -94,14 +99,21 @@ def _read_pairs(path: Path, ids: NDArray[Any] | None, encoding: str | None) -> R
     if (
         not table.names
         and table.n_rows == len(known) + 1
-        and known.isdisjoint(table.strings(j)[0] for j in range(table.width))
+        and known.isdisjoint(_keys(table, j)[0] for j in range(table.width))
     ):
         return read(header=True)
     return table
 
 
 def _as_text(ids: NDArray[Any]) -> list[str]:
-    return [spell(name) if isinstance(name, float) else str(name) for name in ids.tolist()]
+    """For matching: pandas writes the id 1 as 1.0 once its column has had a gap."""
+    words = [spell(name) if isinstance(name, float) else str(name) for name in ids.tolist()]
+    plain = [spell(float(word)) if _WHOLE.fullmatch(word) else word for word in words]
+    return plain if len(set(plain)) == len(set(words)) else words
+
+
+def _keys(table: RawTable, column: int) -> list[str]:
+    return _as_text(column_values(table, column, as_written=True))
 
 
 def _join(
@@ -112,7 +124,7 @@ def _join(
     if table.width > 1:
         wanted = [] if ids is None else _as_text(ids)
         known = set(map(str, range(table.n_rows + 1)) if ids is None else wanted)
-        key = max(columns, key=lambda j: len(known.intersection(table.strings(j))))
+        key = max(columns, key=lambda j: len(known.intersection(_keys(table, j))))
         columns.remove(key)
         if len(columns) > 1 and table.names and table.names[columns[0]] == "":  # a saved index
             del columns[0]
@@ -132,7 +144,7 @@ def _join(
         if table.column(key).tolist() in ([*range(len(values))], [*range(1, len(values) + 1)]):
             return values, "in row order"
         raise ValueError("the data has no ids to join it by; give their column as ids=.")
-    pairs = pd.DataFrame({"id": table.strings(key), "value": values}).drop_duplicates()
+    pairs = pd.DataFrame({"id": _keys(table, key), "value": values}).drop_duplicates()
     index = pd.Index(pairs["id"])
     if index.has_duplicates:
         raise ValueError(f"the id {quoted(index[index.duplicated()][0])} has two different values.")

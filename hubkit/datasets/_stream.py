@@ -1,6 +1,7 @@
 """Reading test rows or queries in the encoding of the training file, some rows at a time."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from hubkit.datasets._assemble import assemble, row_values
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._load import load_file, read_source
 from hubkit.datasets._open import naming, plain_name
-from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._options import LoadOptions, warning_of_unused
 from hubkit.datasets._side_files import read_labels
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._encode import encode_features
@@ -22,8 +23,9 @@ from hubkit.datasets.columns._plan import ColumnPlan
 from hubkit.datasets.columns._values import (
     check_no_summary_row,
     missing_rows,
-    settle,
+    settle_ids,
     settle_labels,
+    twins,
     warn_of_new_labels,
 )
 from hubkit.datasets.formats import check_is_file, read_blocks, read_table
@@ -42,8 +44,12 @@ def load_for_prediction(
     options = LoadOptions(**load_options)
     path = Path(test).expanduser()
     check_is_file(path)
-    title, name, table = read_source(train, options)
-    data, plan = assemble([(title, table)], name, options)
+    with warning_of_unused(load_options):
+        title, name, table = read_source(train, options)
+        data, plan = assemble([(title, table)], name, options)
+        if path.suffixes != Path(train).suffixes:  # an option may be for the test file alone
+            with suppress(ValueError):  # reported when the rows are read
+                next(read_blocks(path, options), None)
     if chunk_rows is None:
         is_dense = isinstance(data.X, np.ndarray)
         chunk_rows = max(256, _CHUNK_CELLS // data.X.shape[1]) if is_dense else 2**14
@@ -62,22 +68,23 @@ def _chunks(
     n_rows = 0
     has_classes = data.y is not None and data.y.dtype.kind != "f"
     known = set(np.asarray(data.y).tolist()) if has_classes else set()
+    has_codes = data.y is not None and bool(twins(data.y))
     with naming(path.name):
         for block in (
             [read_table(path, options)] if options.transpose else read_blocks(path, options)
         ):
             for rows in blocks(block.n_rows, chunk_rows):
                 table, own_plan = align(block.take(rows), train, plan)
-                values = row_values(table, own_plan, options)
+                values = row_values(table, own_plan, options, has_codes)
                 check_no_summary_row(table, values)
                 chunk = Dataset(encode_features(table, own_plan), name=plain_name(path).stem)
                 chunk.feature_names = data.feature_names
                 if "y" in values and not missing_rows(values["y"]).any():
-                    chunk.y = settle_labels(values["y"], data.y)
+                    chunk.y = settle_labels(chunk.name, values["y"], data.y)
                     if has_classes:
                         warn_of_new_labels(chunk.name, chunk.y, known)
                 if "ids" in values:
-                    chunk.ids = settle(values["ids"], keep_spelling=True)
+                    chunk.ids = settle_ids(values["ids"])
                 n_rows += table.n_rows
                 yield chunk
         if not n_rows:

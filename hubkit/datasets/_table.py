@@ -18,6 +18,7 @@ from hubkit.datasets.text._cells import (
     clean_cells,
     has_fraction,
     is_missing,
+    number_spellings,
     parse_cells,
     spell,
 )
@@ -32,11 +33,13 @@ class RawTable:
 
     `numbers` has every cell, with NaN for those that are not numbers. `text` has the columns with
     such cells, with None wherever the number says it all. A column that the file declares nominal
-    holds positions in its list in `declared`.
+    holds positions in its list in `declared`. For columns that could be labels, ids or groups,
+    `spellings` has the numbers as they were written, such as 1.10, with None for plain integers.
     """
 
     numbers: Any
     text: dict[int, NDArray[Any]] = field(default_factory=dict)
+    spellings: dict[int, NDArray[Any]] = field(default_factory=dict)
     names: list[str] | None = None
     lines: NDArray[Any] | None = None
     line_word: str = "line"
@@ -138,6 +141,7 @@ class RawTable:
             self,
             numbers=self.numbers[rows],
             text={column: cells[rows] for column, cells in self.text.items()},
+            spellings={column: cells[rows] for column, cells in self.spellings.items()},
             lines=lines,
             line_word="row" if self.lines is None else self.line_word,
             beside={key: values[rows] for key, values in self.beside.items()},
@@ -150,6 +154,7 @@ class RawTable:
         verbatim: Collection[int] = (),
         decimal: str = ".",
         thousands: bool = False,
+        spelt: Collection[int] = (),
     ) -> None:
         """Set columns from strings. The `verbatim` ones keep their spelling of numbers: 007."""
         if not columns:
@@ -157,7 +162,10 @@ class RawTable:
         numbers = parse_cells(cells, decimal, thousands)
         self.numbers[:, columns] = numbers
         is_word = np.isnan(numbers)
-        is_word[:, [column in verbatim for column in columns]] = True
+        is_word[:, np.isin(columns, list(verbatim))] = True
+        for at in np.flatnonzero(np.isin(columns, list(spelt))):
+            if (spellings := number_spellings(cells[:, at], decimal)) is not None:
+                self.spellings[columns[at]] = spellings
         for at in np.flatnonzero(is_word.any(axis=0)):
             text = self.text[columns[at]] = np.full(len(cells), None, object)
             text[is_word[:, at]] = clean_cells(cells[is_word[:, at], at])
@@ -174,14 +182,19 @@ def concatenate(blocks: Iterable[RawTable]) -> RawTable:
         numbers = stack_sparse([part.numbers for part in parts])
     else:
         numbers = np.concatenate([part.numbers for part in parts])
-    text = {
-        column: np.concatenate([p.text.get(column, np.full(p.n_rows, None)) for p in parts])
-        for column in sorted({column for part in parts for column in part.text})
-    }
+
+    def joined(cells: list[dict[int, NDArray[Any]]]) -> dict[int, NDArray[Any]]:
+        pairs = list(zip(cells, parts, strict=True))
+        return {
+            column: np.concatenate([own.get(column, np.full(p.n_rows, None)) for own, p in pairs])
+            for column in sorted(set().union(*cells))
+        }
+
     return replace(
         parts[0],
         numbers=numbers,
-        text=text,
+        text=joined([part.text for part in parts]),
+        spellings=joined([part.spellings for part in parts]),
         lines=None if parts[0].lines is None else np.concatenate([p.lines for p in parts]),  # type: ignore
         beside={key: np.concatenate([p.beside[key] for p in parts]) for key in parts[0].beside},
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
@@ -198,7 +211,7 @@ def widen(matrix: Any, width: int) -> Any:
     return sparse.csr_matrix(parts, shape=(matrix.shape[0], width))
 
 
-def transposed(table: RawTable) -> RawTable:
+def transposed(table: RawTable, label: str | int | None) -> RawTable:
     """Turn a file with a row per feature: its header gives the ids, its first column the names."""
     if table.is_open_ended:
         raise ValueError("svmlight cannot be transposed.")
@@ -225,7 +238,9 @@ def transposed(table: RawTable) -> RawTable:
                 result.text[int(row)] = np.full(len(items), None, object)
             result.text[int(row)][at] = table.text[column][row]
     if table.names is not None:
-        is_label = 0 in keys and table.names[0].casefold() in LABEL_NAMES
+        if 0 in keys and table.names[0] == label and label not in (result.names or []):
+            result.beside_names = {table.names[0]}
+        is_label = result.beside_names or (0 in keys and table.names[0].casefold() in LABEL_NAMES)
         result.beside = {"y" if is_label else "ids": np.array(table.names, object)[items]}
     return result
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from hubkit._core import check_fits_in_memory, listed, quoted, warn
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._plan import ColumnPlan, not_a_number
-from hubkit.datasets.text._cells import as_category, is_missing, spell, to_number
+from hubkit.datasets.text._cells import ERRORS, as_category, is_missing, spell, to_number
 
 
 def feature_names(table: RawTable, plan: ColumnPlan) -> list[str] | None:
@@ -90,7 +90,10 @@ def _check_numbers(table: RawTable, plan: ColumnPlan) -> None:
     faults = []
     features = plan.features if isinstance(plan.features, range) else set(plan.features)
     for column in (*table.text, *table.declared):
-        if column in plan.categories or column not in features:
+        if column not in features:
+            continue
+        if column in plan.categories:
+            _check_no_error(table, column)
             continue
         if column in table.declared:
             raise ValueError(f"{table.title(column)} is nominal here but numeric in training.")
@@ -110,6 +113,16 @@ def _check_numbers(table: RawTable, plan: ColumnPlan) -> None:
         if int(column) in features and column not in plan.categories:
             where = f"feature {column}" if table.is_open_ended else table.title(column)
             raise ValueError(f"{table.place(row)}: {where} is infinite; correct or remove the row.")
+
+
+def _check_no_error(table: RawTable, column: int) -> None:
+    """A formula that failed is not a category."""
+    if column in table.text and (errors := (ERRORS - {"#N/A"}).intersection(table.text[column])):
+        row = int(np.argmax(np.isin(table.text[column], list(errors))))
+        raise ValueError(
+            f"{table.place(row)}: {quoted(table.text[column][row])} in {table.title(column)} is a "
+            "spreadsheet's error; correct it, or leave the cell empty if it is missing."
+        )
 
 
 def _plain_spelling(value: str) -> str:

@@ -11,7 +11,8 @@ from scipy import sparse
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import has_fraction
 
-_ENTITY = "sample|subject|patient|speaker|participant|person|user|record|case|row|instance|serial"
+_PERSON = "subject|patient|speaker|participant|person|user"
+_ENTITY = f"{_PERSON}|sample|record|case|row|instance|serial"
 _SURELY_ID = re.compile(
     rf"(?i:(.*[\W_])?(id|ids|uuid)|id[\W_].*|unnamed: [0-9.]+|__index_level_.*|level_[0-9]"
     rf"|({_ENTITY})[\W_]*(id|no\.?|nr|num|number|names?|code|code number|#|index))|.*[a-z]I[Dd]"
@@ -41,6 +42,21 @@ def is_text_id(table: RawTable, column: int, values: list[str], is_first: bool) 
 
 def is_id_name(name: str) -> bool:
     return bool(_SURELY_ID.fullmatch(name) or _PERHAPS_ID.fullmatch(name))
+
+
+def is_surely_id(table: RawTable, column: int, is_first: bool) -> bool:
+    """Whether a column that was taken for ids can hardly be a feature."""
+    name = table.name(column)
+    if _SURELY_ID.fullmatch(name) or re.fullmatch(f"(?i){_PERSON}", name):
+        return True
+    if table.names is not None and not name:
+        return True
+    numbers = table.column(column)
+    if np.isnan(numbers).mean() > 0.5:
+        is_key = len(table.factor(column)[1]) > 0.9 * table.n_rows
+        return is_key and (is_first or is_id_name(name))
+    is_key = len(pd.unique(numbers)) == table.n_rows
+    return is_key and (is_id_name(name) or bool(np.ptp(numbers) == table.n_rows - 1))
 
 
 def numeric_ids(table: RawTable, columns: list[int], first: int) -> tuple[list[int], list[int]]:

@@ -8,6 +8,7 @@ import pandas as pd
 from hubkit._core import listed
 from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.columns._ids import is_id_name
+from hubkit.datasets.columns._values import check_no_stray_label, check_present, column_values
 from hubkit.datasets.text._cells import NO_VALUE, has_fraction
 
 
@@ -18,7 +19,7 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
     free = [j for j in range(table.width) if j not in taken]
     named = named_like_labels(table, free)
     if table.label is not None and table.label not in taken:
-        if table.label in table.declared or _is_classes(table, table.label, is_named=True):
+        if not required or _is_named_classes(table, table.label):
             # In a sparse file these names are words that were counted.
             others = named if isinstance(table.numbers, np.ndarray) else []
             return table.label, _choice(table, table.label, others)
@@ -26,9 +27,10 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
     if named:
         if len(named) > 1 and table.name(named[0]) == table.name(named[1]):
             table.find("label", table.name(named[0]))
-        if _is_classes(table, named[0], is_named=True):
+        may_be_feature = table.name(named[0]).casefold() == "y"  # a coordinate
+        if _is_classes(table, named[0], is_named=True) or not (required or may_be_feature):
             return named[0], _choice(table, named[0], named)
-        if required or table.name(named[0]).casefold() != "y":  # y may be a coordinate
+        if required:
             raise _not_classes(table, named[0], taken)
     last = next((j for j in reversed(free) if not is_empty(table, j)), None)
     if last is None:
@@ -37,6 +39,7 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
         # Among counts or ratings, the last column looks like classes only as the others do.
         is_clear = _has_words(table, last) or _stands_out(table, last, free)
         first_fits = _has_words(table, free[0]) and _is_classes(table, free[0])
+        first_fits = first_fits and not _is_only_binary(table, last, free)
         if (is_clear or (required and not first_fits)) and not _follows_classes(table, last, free):
             return last, f"label is {table.title(last)}, the last"
     if required:
@@ -45,6 +48,29 @@ def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tup
     if not likely:
         return None, ""
     return None, f"if {table.title(likely[0])} is a label, pass label={table.argument(likely[0])}"
+
+
+def label_fault(table: RawTable, column: int) -> str:
+    """What keeps a guessed label from serving as classes, if anything does."""
+    if not _is_named_classes(table, column):
+        return "its values do not repeat as classes do."
+    try:
+        labels = column_values(table, column)
+        check_present(labels, "label", table.place)
+        if not table.declared:
+            check_no_stray_label(labels, table.place)
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def _is_named_classes(table: RawTable, column: int) -> bool:
+    return column in table.declared or _is_classes(table, column, is_named=True)
+
+
+def is_free_text(table: RawTable, column: int) -> bool:
+    values = table.factor(column)[1]
+    return 2 * sum(value.count(" ") > 1 for value in values) > max(len(values), table.n_rows / 2)
 
 
 def _choice(table: RawTable, label: int, named: list[int]) -> str:
@@ -123,8 +149,15 @@ def _stands_out(table: RawTable, column: int, free: list[int]) -> bool:
     return bool(4 * n_values[0] <= np.percentile(n_values[1:], 10))
 
 
+def _is_only_binary(table: RawTable, column: int, free: list[int]) -> bool:
+    """Whether it has two values where most columns have more."""
+    others = free[: -1 : max(1, len(free) // 20)]
+    n_values = [len(table.factor(j)[1]) for j in (column, *others)]
+    return bool(n_values[0] == 2 < np.median(n_values[1:]))
+
+
 def _likely(table: RawTable, taken: Collection[int]) -> list[int]:
-    free = [j for j in range(table.width) if j not in taken and j not in table.in_lists]
+    free = sorted(set(range(table.width)).difference(taken, table.in_lists))
     free = free if len(free) <= 200 else free[:100] + free[-100:]
     sizes = {j: len(table.factor(j)[1]) for j in free if _is_classes(table, j)}
     likely = [j for j in sizes if sizes[j] > 1]
@@ -137,8 +170,11 @@ def _not_classes(table: RawTable, column: int, taken: Collection[int]) -> ValueE
     advice = "Pass label= a name or a position from 1"
     if likely:
         advice = f"Likely: {listed(choices, 4)}. Pass label={table.argument(likely[0])} or another"
+    verdict = "does not look like the classes"
+    if is_free_text(table, column):
+        verdict = "holds free text, which gives neither classes nor features"
     return ValueError(
-        f"{table.title(column)} does not look like the classes (distinct values: "
-        f"{len(table.factor(column)[1])} in {table.n_rows} rows). {advice}, or label=False if "
-        "there is none."
+        f"{table.title(column)} {verdict} (distinct values: {len(table.factor(column)[1])} in "
+        f"{table.n_rows} rows); it was only a guess, made without --label. {advice}, or "
+        "label=False if there is none."
     )

@@ -12,8 +12,15 @@ from scipy import sparse
 from hubkit._core import listed, quoted
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
-from hubkit.datasets.columns._ids import is_text_id, numeric_ids
-from hubkit.datasets.columns._label import choose_label, is_empty, named_like_labels
+from hubkit.datasets.columns._ids import is_surely_id, is_text_id, numeric_ids
+from hubkit.datasets.columns._label import (
+    choose_label,
+    is_empty,
+    is_free_text,
+    label_fault,
+    named_like_labels,
+)
+from hubkit.datasets.columns._values import SUMMARY_NAME
 from hubkit.datasets.text._cells import NO_VALUE, as_category, has_fraction, is_missing, to_number
 
 _AMOUNT = re.compile(r"[(<>~≈]?[-+−]?[$€£¥]? ?[-+−]?[.,]?[0-9][0-9.,'’\s]*([-)]|[^\s0-9_+-]{1,4})?")
@@ -34,6 +41,8 @@ class ColumnPlan:
     nominal: list[int] = field(default_factory=list)  # as the user asked
     aside: list[int] = field(default_factory=list)  # every column that names rows
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # to warn of
+    guess: str = ""  # what errors add about a label that the user did not name
 
 
 def is_file_option(value: Any, table: RawTable) -> bool:
@@ -75,18 +84,31 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
         plan.label = given("label", options.label)
     elif "y" not in table.beside:
         plan.label, note = choose_label(table, taken | set(aside), options.require_label)
+        if plan.label is not None and not options.require_label and _is_unusable(table, plan):
+            taken.add(plan.label)
+            plan.label, note = None, f"{table.title(plan.label)} left out"
+        if plan.label is not None:
+            plan.guess = (
+                f"The label was only guessed to be {table.title(plan.label)}; name another with "
+                "label= (--label)."
+            )
         if note:
             plan.notes.append(note)
     taken.update([] if plan.label is None else [plan.label])
     aside = [j for j in aside if j not in taken]
 
     if table.is_matrix:
-        plan.categories = {j: [] for j in nominal if j not in taken}
+        plan.categories = {j: [] for j in (*nominal, *table.declared) if j not in taken}
         free: Any = range(table.width)
         free = [j for j in free if j not in taken] if taken else free
     else:
-        free = [j for j in range(table.width) if j not in taken and j not in aside]
+        free = sorted(set(range(table.width)).difference(taken, aside))
         free = _inspect(table, plan, free, aside, set(nominal), options.ids is not False)
+    if not len(free) and (texts := [j for j in plan.aside if is_free_text(table, j)]):
+        raise ValueError(
+            f"{table.title(texts[0])} holds free text, and no other column is a feature; turn the "
+            "text into vectors first, as word counts or embeddings."
+        )
     if not len(free):
         raise ValueError(
             f"no column is left as a feature, of {table.width}; check sep=, or pass "
@@ -95,6 +117,19 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
     plan.features = range(free[0], free[-1] + 1) if free[-1] - free[0] + 1 == len(free) else free
     add_categories(plan, table)
     return plan
+
+
+def _is_unusable(table: RawTable, plan: ColumnPlan) -> bool:
+    """Whether to go on without a guessed label. A closing row of totals stays an error."""
+    assert plan.label is not None
+    fault = label_fault(table, plan.label)
+    if not fault or any(SUMMARY_NAME.fullmatch(str(cells[-1])) for cells in table.text.values()):
+        return False
+    plan.doubts.append(
+        f"{table.title(plan.label)} was guessed to be the label, and is left out because {fault} "
+        "Pass label= to name the label, or label=False to make this column a feature."
+    )
+    return True
 
 
 def add_categories(plan: ColumnPlan, table: RawTable) -> None:
@@ -117,6 +152,7 @@ def _inspect(
     unfilled = np.isnan(table.numbers[0]) if is_dense else np.zeros(table.width, bool)
     empty = {j for j in free if unfilled[j] and is_empty(table, j)}
     first = next((j for j in range(table.width) if j not in empty), 0)
+    declared_aside = set(aside)
     numeric, skipped = [], empty.union(table.in_lists)
     for column in (j for j in free if j not in skipped):
         if column not in nominal and _holds_numbers(table, column):
@@ -134,6 +170,12 @@ def _inspect(
             for j in doubtful
         ]
     aside.sort()
+    plan.doubts += [
+        f"{table.title(j)} looks like ids, so it is not a feature. Pass ids=False if it is one, "
+        f"or else drop={table.argument(j)} or ids={table.argument(j)}."
+        for j in aside
+        if j not in declared_aside and not is_surely_id(table, j, j == first)
+    ]
     plan.aside = list(aside) if plan.ids is None else [*aside, plan.ids]
     left_out = list(aside)
     if plan.ids is None and aside and find_ids and "ids" not in table.beside:

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import IO
 
 from hubkit.datasets._open import damaged, format_suffix, naming, open_text, signed_suffix
-from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._options import LoadOptions, mark_used
 from hubkit.datasets._signatures import FORMAT_NAMES
 from hubkit.datasets._table import RawTable, concatenate, transposed
 from hubkit.datasets.formats._arff import is_arff, read_arff
 from hubkit.datasets.formats._delimited import read_delimited
 from hubkit.datasets.formats._excel import read_excel
 from hubkit.datasets.formats._matlab import read_mat
+from hubkit.datasets.formats._matrix_market import is_matrix_market, read_matrix_market
 from hubkit.datasets.formats._numpy import read_npy, read_npz
-from hubkit.datasets.formats._parquet import read_parquet
+from hubkit.datasets.formats._orange import is_orange, read_orange
+from hubkit.datasets.formats._parquet import is_parquet_folder, read_parquet
 from hubkit.datasets.formats._svmlight import is_svmlight, read_svmlight
 
 
@@ -43,12 +45,14 @@ _FORMATS = (
     _BinaryFormat((".mat",), read_mat),
     _BinaryFormat((".parquet", ".pq"), read_parquet),
     _BinaryFormat((".xlsx", ".xlsm"), read_excel),
+    _TextFormat((".mtx",), read_matrix_market, is_matrix_market),
     _TextFormat((".arff",), read_arff, is_arff),
     _TextFormat((".svm", ".libsvm", ".svmlight"), read_svmlight, is_svmlight),
+    _TextFormat((), read_orange, is_orange),
 )
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 _OTHER_FORMATS = {".xls", ".ods", ".h5", ".hdf5", ".h5ad", ".rds", ".rda", ".rdata", ".feather"}
-_OTHER_FORMATS |= {".sav", ".dta", ".json", ".jsonl", ".mtx", ".tar", ".tgz", ".7z", ".z"}
+_OTHER_FORMATS |= {".sav", ".dta", ".json", ".jsonl", ".tar", ".tgz", ".7z", ".z"}
 _OTHER_TEXT = {
     "a web page or XML": re.compile(r"(?i)<(\?xml|!doctype|html|table)\b"),
     "JSON": re.compile(r"""\[?\s*\{\s*("[^"]*"\s*:|$)|\[\s*(\[|$)"""),
@@ -60,21 +64,22 @@ _SAVE_AS = "save it as CSV, Parquet, .xlsx or .npz."
 def check_is_file(path: Path) -> None:
     if not path.exists():
         raise FileNotFoundError(f"{path}: there is no such file.")
-    if not path.is_file():
+    if not path.is_file() and not is_parquet_folder(path):
         raise ValueError(f"{path}: this is a folder or a pipe; give the path of a saved file.")
 
 
 def read_table(path: Path, options: LoadOptions) -> RawTable:
     with naming(path.name):
         table = concatenate(read_blocks(path, options))
-        return transposed(table) if options.transpose else table
+        mark_used("transpose")
+        return transposed(table, options.label) if options.transpose else table
 
 
 def read_blocks(path: Path, options: LoadOptions) -> Iterator[RawTable]:
     """Yield the rows of a file in blocks, which for text and Parquet have a bounded size."""
     check_is_file(path)
     with naming(path.name):
-        if not path.stat().st_size:
+        if path.is_file() and not path.stat().st_size:
             raise ValueError("the file is empty.")
         try:
             yield from _reader(path)(path, options)
@@ -85,7 +90,7 @@ def read_blocks(path: Path, options: LoadOptions) -> Iterator[RawTable]:
 
 
 def _reader(path: Path) -> Callable[[Path, LoadOptions], Iterator[RawTable]]:
-    suffix = format_suffix(path)
+    suffix = ".parquet" if path.is_dir() else format_suffix(path)
     for kind in _FORMATS:
         if isinstance(kind, _BinaryFormat) and suffix in kind.suffixes:
             return kind.read

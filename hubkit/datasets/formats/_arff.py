@@ -20,10 +20,13 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _UNQUOTED_NAME = re.compile(r"(.*?)\s*(\{.*|\b(?:real|numeric|integer)\s*(?:\[.*)?)", re.IGNORECASE)
 _FIELD = re.compile(rf"(?:^|,)\s*((?:[0-9]+\s+)?(?:{_QUOTED})(?=\s*(?:,|$))|[^,]*)")
-_SPACED_FIELD = re.compile(rf"{_QUOTED}|\S+")
-_COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
-_WEIGHT = re.compile(r"(?:,|(?<=\}))\s*\{\s*[-+.0-9eE]+\s*\}$")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+# Weka's tokeniser: commas count as spaces, and % starts a comment anywhere outside quotes.
+_TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
+_COMMENT = re.compile(rf"({_QUOTED})|%.*")
+# KEEL and others leave values such as `very good` and `50%` unquoted, which Weka would refuse.
+_SPACED_COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
+_WEIGHT = re.compile(r"\{\s*[-+.0-9eE]+\s*\}")
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
 def is_arff(head: list[str], options: LoadOptions) -> bool:
@@ -34,22 +37,52 @@ def is_arff(head: list[str], options: LoadOptions) -> bool:
 
 
 def read_arff(stream: IO[str]) -> Iterator[RawTable]:
-    header, string_columns, first_line = _read_header(stream)
-    for start, text in text_blocks(stream, first_line):
-        lines = enumerate(map(_without_comment, text.split("\n")), start)
-        if rows := [(number, line) for number, line in lines if line]:
+    header, string_columns, first_line, first_row = _read_header(stream)
+    for start, text in text_blocks(stream, first_line, first_row + "\n"):
+        lines = enumerate(map(clean, text.split("\n")), start)
+        if rows := [(number, line) for number, line in lines if line and line[0] != "%"]:
             yield _read_rows(rows, header, string_columns)
 
 
-def _without_comment(line: str) -> str:
-    return clean(_COMMENT.sub(lambda match: match[1] or "", line) if "%" in line else line)
+def _without(comment: re.Pattern[str], line: str) -> str:
+    return clean(comment.sub(lambda match: match[1] or "", line) if "%" in line else line)
+
+
+def _declaration(line: str) -> str:
+    """A line of the header without its comment, unless a % is needed to complete the line."""
+    strict = _without(_COMMENT, line)
+    match = _ATTRIBUTE.fullmatch(strict)
+    is_cut = match and (not match[2] or strict.count("{") > strict.count("}"))
+    if is_cut or strict.lower().startswith(("@input", "@output")):
+        return _without(_SPACED_COMMENT, line)
+    return strict
+
+
+def _split_weight(text: str) -> tuple[str, bool]:
+    """The text without a closing weight such as {2}, and whether it had one."""
+    at = text.rfind("{")
+    if at > 0 and _WEIGHT.fullmatch(text, at):
+        return text[:at].rstrip(", \t"), True
+    return text, False
+
+
+def _unescape(match: re.Match[str]) -> str:
+    return chr(int(match[1], 8)) if match[1] else _ESCAPES.get(match[2], match[2])
 
 
 def _unquote(field: str) -> str:
     field = clean(field)
     if len(field) > 1 and field[0] == field[-1] and field[0] in "'\"":
-        return clean(re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), field[1:-1]))
+        return clean(re.sub(r"\\([0-3][0-7]{2})|\\(.)", _unescape, field[1:-1]))
     return field
+
+
+def _declared_values(text: str) -> list[str]:
+    """Between commas, one value may have unquoted spaces."""
+    fields = _fields(text)
+    if len(fields) == 1 or any(re.search(r"""\t|['"] +['"]""", clean(f)) for f in fields):
+        fields = _TOKEN.findall(text)
+    return list(dict.fromkeys(_unquote(field) for field in fields if clean(field)))
 
 
 def _fields(text: str) -> list[str]:
@@ -57,26 +90,28 @@ def _fields(text: str) -> list[str]:
     return _FIELD.findall(" " + text) if "'" in text or '"' in text else text.split(",")
 
 
-def _read_header(stream: IO[str]) -> tuple[RawTable, list[int], int]:
+def _read_header(stream: IO[str]) -> tuple[RawTable, list[int], int, str]:
+    """Return no rows, the string columns, the number of the @data line and the rest of it."""
     names: list[str] = []
     string_columns: list[int] = []
     lists: dict[str, list[str]] = {}
     header = RawTable(None, names=names)
-    for number, line in enumerate(map(_without_comment, iter(stream.readline, "")), 1):
+    for number, line in enumerate(map(_declaration, iter(stream.readline, "")), 1):
         keyword, *rest = line.split(None, 1) or [""]
         keyword = keyword.lower()
         if keyword == "@data" and names:
             _apply_lists(header, lists)
-            return header, string_columns, number + 1
+            return header, string_columns, number, "".join(rest)
         if keyword in ("@inputs", "@input", "@outputs", "@output"):
             lists[keyword.rstrip("s")] = [_unquote(name) for name in _fields("".join(rest))]
         elif match := _ATTRIBUTE.fullmatch(line):
             name, kind = _unquote(match[1]), match[2]
+            if re.match(r"(?i)(real|numeric|integer|\{.*\})\s*\{", kind):
+                kind = _split_weight(kind)[0]
             if not re.match("(?i)string|date", kind) and (more := _UNQUOTED_NAME.fullmatch(kind)):
                 name, kind = f"{name} {more[1]}".strip(), more[2]
             if kind.startswith("{") and kind.endswith("}"):
-                values = [_unquote(field) for field in _fields(kind[1:-1]) if clean(field)]
-                header.declared[len(names)] = list(dict.fromkeys(values))
+                header.declared[len(names)] = _declared_values(kind[1:-1])
             elif re.match("(?i)string|date", kind):
                 string_columns.append(len(names))
                 if kind.lower().startswith("date"):
@@ -125,22 +160,19 @@ def _read_rows(
     cells: list[str] = []
     columns: list[int] = []
     starts = [0]
-    for number, line in rows:
-        if line.endswith("}") and (weight := _WEIGHT.search(line)):
-            line, notes = line[: weight.start()].rstrip(), ["row weights ignored"]
-        if line.startswith("{"):
+    comments = [_COMMENT, _SPACED_COMMENT]
+    if any("%" in value for values in header.declared.values() for value in values):
+        comments.reverse()
+    for number, written in rows:
+        lines, weighted = zip(*(_split_weight(_without(c, written)) for c in comments), strict=True)
+        if weighted[0]:
+            notes = ["row weights ignored"]
+        if written.startswith("{"):
             is_sparse = True
-            positions, fields = _sparse_row(number, line, width)
+            positions, fields = _sparse_row(number, lines, width)
             columns += positions
         else:
-            fields = _fields(line) if "," in line else _SPACED_FIELD.findall(line)
-            if len(fields) == width + 1 and not clean(fields[-1]):
-                del fields[-1]
-            if len(fields) != width:
-                raise ValueError(
-                    f"line {number} has {counted(len(fields), 'value')} for "
-                    f"{counted(width, 'attribute')}; correct or remove it."
-                )
+            fields = _dense_row(number, lines, width)
             columns += range(width)
         cells += fields
         starts.append(len(cells))
@@ -155,12 +187,33 @@ def _read_rows(
     return table
 
 
-def _sparse_row(number: int, line: str, width: int) -> tuple[list[int], list[str]]:
-    pairs = [field.split(None, 1) for field in _fields(line[1:-1]) if field.strip()]
-    if line.endswith("}") and all(len(pair) == 2 and pair[0].isdecimal() for pair in pairs):
-        positions = [int(pair[0]) for pair in pairs]
+def _dense_row(number: int, readings: tuple[str, ...], width: int) -> list[str]:
+    """The first reading of a line that has a value for each attribute."""
+    for line in readings:
+        fields = _fields(line)
+        if len(fields) == width + 1 and not clean(fields[-1]):
+            del fields[-1]
+        if len(fields) == width and clean(fields[-1]):
+            return fields
+        if len(tokens := _TOKEN.findall(line)) == width:
+            return tokens
+        if len(fields) == width:
+            return fields
+    raise ValueError(
+        f"line {number} has {counted(len(fields if ',' in line else tokens), 'value')} for "
+        f"{counted(width, 'attribute')}; correct or remove it."
+    )
+
+
+def _sparse_row(number: int, readings: tuple[str, ...], width: int) -> tuple[list[int], list[str]]:
+    inside = next((line[1:-1] for line in readings if line.endswith("}")), "?")
+    tokens = _TOKEN.findall(inside)
+    if len(tokens) % 2 or not all(map(str.isdecimal, tokens[::2])):
+        tokens = [token for field in _fields(inside) for token in field.split(None, 1)]
+    if len(tokens) % 2 == 0 and all(map(str.isdecimal, tokens[::2])):
+        positions = list(map(int, tokens[::2]))
         if len(set(positions)) == len(positions) and max(positions, default=0) < width:
-            return positions, [pair[1] for pair in pairs]
+            return positions, tokens[1::2]
     raise ValueError(
         f"line {number} is not a row such as {{0 1.5, 3 yes}} with distinct indices "
         f"below {width}; correct or remove it."

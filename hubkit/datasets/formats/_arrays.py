@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hubkit._core import listed, quoted
-from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._options import LoadOptions, mark_used
 from hubkit.datasets._table import LABEL_NAMES, RawTable
 from hubkit.datasets.text._cells import clean, has_fraction
 
@@ -33,6 +33,7 @@ def matrix_table(array: Any) -> RawTable:
 
 
 def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable:
+    mark_used("features")
     contents = listed([f"{quoted(key)} {np.shape(value)}" for key, value in arrays.items()], 8)
 
     def find(option: str, wanted: Any, usual: tuple[str, ...]) -> str | None:

@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
 from typing import IO, Any
 
 import numpy as np
@@ -10,8 +12,9 @@ import pandas as pd
 
 from hubkit._core import counted
 from hubkit.datasets._open import text_blocks
-from hubkit.datasets._options import SPACES, LoadOptions
-from hubkit.datasets._table import RawTable
+from hubkit.datasets._options import SPACES, LoadOptions, mark_used
+from hubkit.datasets._table import LABEL_NAMES, RawTable
+from hubkit.datasets.columns._ids import is_id_name
 from hubkit.datasets.text._cells import clean
 from hubkit.datasets.text._dialect import Row, choose_decimal, choose_separator, split_rows
 from hubkit.datasets.text._header import Layout, find_layout
@@ -19,12 +22,15 @@ from hubkit.datasets.text._header import Layout, find_layout
 # Before 3.1, pandas rounds correctly only when asked; from then on it warns when asked.
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
+_WIDE = 500  # from about here on, pandas spends more time on columns than on cells
+_FRACTION = re.compile(r"[.,][0-9]*[1-9](?![0-9]*[eE]\+)")
 _COMMENT = re.compile(r"[#%!](?![0-9])|\s*$")
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
 
 
 def read_delimited(stream: IO[str], head: list[str], options: LoadOptions) -> Iterator[RawTable]:
     """Read a file whose first lines, `head`, have been taken from `stream` already."""
+    mark_used("sep", "decimal", "header")
     sep = options.sep
     if hint := re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0], re.IGNORECASE):  # meant for Excel
         sep, head = sep or hint[1], ["\n", *head[1:]]
@@ -37,21 +43,45 @@ def read_delimited(stream: IO[str], head: list[str], options: LoadOptions) -> It
     if not rows:
         return
     decimal = options.decimal or choose_decimal(rows, sep)
-    layout = find_layout(
-        rows, decimal, options.header, transpose=options.transpose, is_spaced=sep == SPACES
-    )
+    layout = find_layout(rows, decimal, options, is_spaced=sep == SPACES)
+    layout.spelt = spelt_columns(layout, [r for r in rows if r[0] >= layout.first_line], options)
     if options.decimal is None and decimal == ",":
         layout.notes.insert(0, "decimal commas")
     if options.sep is None:
         layout.notes.insert(0, f"separated by {_SEPARATOR_WORDS.get(sep, repr(sep))}")
-    thousands = options.decimal is not None
+    yield from read_rows(stream, head, layout, sep, decimal, options.decimal is not None)
+
+
+def spelt_columns(layout: Layout, rows: list[Row], options: LoadOptions) -> list[int]:
+    """The columns of numbers that could become labels, ids or groups."""
+    table = RawTable(np.empty((0, layout.width)), names=layout.names)
+    columns = set(range(layout.width)) if options.spells_all else set()
+    for wanted in (options.label, options.ids, options.groups):
+        if wanted is not None:
+            with suppress(ValueError):  # the plan reports it, unless another file has the column
+                columns.add(table.find("", wanted))
+    for column, name in enumerate(layout.names or []):
+        if not name or name.casefold() in LABEL_NAMES or is_id_name(name):
+            columns.add(column)
+    for column in (0, layout.width - 1):
+        cells = (row[column] for _, row in rows if column < len(row))
+        # No guess takes fractions for a label, but a test file may lack the header that names it.
+        if options.label or not any(map(_FRACTION.search, cells)):
+            columns.add(column)
+    return sorted(columns.difference(layout.verbatim))
+
+
+def read_rows(
+    stream: IO[str], head: list[str], layout: Layout, sep: str, decimal: str, thousands: bool
+) -> Iterator[RawTable]:
+    parse = _parse_wide if layout.width > _WIDE else _parse_regular
     start = "".join(head[layout.first_line - 1 :])
     for line, text in text_blocks(stream, layout.first_line, start):
         text = text.replace("\0", " ").rstrip("\n\x1a")
         body, _, last = text.rpartition("\n")
         if _COMMENT.match(last) and sep not in last and layout.width > 1:  # a closing remark
             text = body
-        table = _parse_regular(text, line, layout, sep, decimal, thousands)
+        table = parse(text, line, layout, sep, decimal, thousands)
         if table is None:
             rows = list(split_rows(io.StringIO(text), sep, line))
             _check_widths(rows, layout, sep)
@@ -69,7 +99,7 @@ def _parse_regular(
             sep=r"\s+" if sep == SPACES else sep,
             decimal=decimal,
             header=None,
-            dtype=dict.fromkeys(layout.verbatim, object) or None,
+            dtype=dict.fromkeys(layout.verbatim + layout.spelt, object) or None,
             na_filter=False,
             skipinitialspace=True,
             low_memory=False,
@@ -105,7 +135,38 @@ def _parse_regular(
         table.numbers = np.require(frame.to_numpy(float), requirements="W")
     else:
         table.numbers[:, numeric] = frame[numeric].to_numpy(float)
-    table.fill(worded, cells, layout.verbatim, decimal, thousands)
+    table.fill(worded, cells, layout.verbatim, decimal, thousands, layout.spelt)
+    return table
+
+
+def _parse_wide(
+    text: str, first_line: int, layout: Layout, sep: str, decimal: str, thousands: bool
+) -> RawTable | None:
+    """Parse with NumPy if each line is one whole row, with plain numbers where they belong."""
+    if decimal != "." or layout.padded_width != layout.width or not text.strip():
+        return None
+    as_text = {*layout.verbatim, *layout.spelt}
+    if len(as_text) > _WIDE:
+        return None
+    runs = [list(run) for _, run in groupby(range(layout.width), as_text.__contains__)]
+    fields = [(str(run[0]), object if run[0] in as_text else float, (len(run),)) for run in runs]
+    lines = text.split("\n")
+    try:
+        delimiter = None if sep == SPACES else sep
+        parsed = np.loadtxt(lines, fields, None, delimiter, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    if len(parsed) != len(lines):
+        return None
+    table = _empty_table(layout, np.arange(first_line, first_line + len(lines)))
+    for run in runs:
+        cells = parsed[str(run[0])]
+        if run[0] not in as_text:
+            table.numbers[:, run[0] : run[-1] + 1] = cells
+        elif '"' in "".join(cells.ravel()):  # NumPy sees no quote after a space
+            return None
+        else:
+            table.fill(run, cells, layout.verbatim, ".", thousands, layout.spelt)
     return table
 
 
@@ -130,7 +191,7 @@ def _check_widths(rows: Iterable[Row], layout: Layout, sep: str) -> None:
 def table_of_rows(rows: list[Row], layout: Layout, decimal: str, thousands: bool) -> RawTable:
     table = _empty_table(layout, np.array([line for line, _ in rows]))
     cells = np.array([row[: layout.width] for _, row in rows], object).reshape(-1, layout.width)
-    table.fill(list(range(layout.width)), cells, set(layout.verbatim), decimal, thousands)
+    table.fill(list(range(layout.width)), cells, layout.verbatim, decimal, thousands, layout.spelt)
     return table
 
 

@@ -11,6 +11,8 @@ from hubkit.datasets._table import RawTable
 from hubkit.datasets.text._cells import clean
 
 BUNDLED = ("iris", "wine", "digits", "breast_cancer")
+_SPARK_VECTOR = {"type", "size", "indices", "values"}
+_WIDEST_DENSE = 1000  # Spark stores even short vectors sparsely, if most entries are zero
 
 
 def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTable:
@@ -21,9 +23,10 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTabl
     for key, values in frame.items():
         name, column = clean(str(key)), len(names)
         first = next(iter(values.dropna()), None) if values.dtype == object else None
-        if isinstance(first, np.ndarray | list):
-            parts.append(_stack_lists(name, values))
-            names += [f"{name}[{at}]" for at in range(len(first))]
+        is_vector = isinstance(first, dict) and first.keys() == _SPARK_VECTOR
+        if is_vector or isinstance(first, np.ndarray | list):
+            parts.append(_stack_vectors(name, values) if is_vector else _stack_lists(name, values))
+            names += [f"{name}[{at}]" for at in range(parts[-1].shape[1])]
             table.in_lists += range(column, len(names))
             continue
         names.append(name)
@@ -41,7 +44,11 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTabl
             table.text[column] = single.text.get(0, np.empty(0, object))
             if is_category:
                 table.worded.append(column)
-    table.numbers = np.column_stack(parts)
+    if any(map(sparse.issparse, parts)):
+        blocks = [sparse.csr_matrix(part.reshape(len(frame), -1)) for part in parts]
+        table.numbers = sparse.hstack(blocks, format="csr")
+    else:
+        table.numbers = np.column_stack(parts)
     return table
 
 
@@ -60,6 +67,25 @@ def _stack_lists(name: str, values: pd.Series) -> Any:
         raise ValueError(
             f"column {quoted(name)} holds lists that are not all numbers of one length; remove it."
         ) from None
+
+
+def _stack_vectors(name: str, vectors: pd.Series) -> Any:
+    """Spark's vectors: type 1 is dense, and type 0 has a size and indices."""
+    fault = f"column {quoted(name)} holds vectors that are missing or differ in size; remove it."
+    if vectors.isna().any():
+        raise ValueError(fault)
+    sizes = {len(vector["values"]) if vector["type"] else int(vector["size"]) for vector in vectors}
+    if len(sizes) > 1:
+        raise ValueError(fault)
+    (size,) = sizes
+    if all(vector["type"] for vector in vectors):
+        return _stack_lists(name, vectors.str["values"])
+    indices = [np.arange(size) if vector["type"] else vector["indices"] for vector in vectors]
+    values = np.concatenate([vector["values"] for vector in vectors]).astype(float)
+    starts = np.cumsum([0, *map(len, indices)])
+    matrix = sparse.csr_matrix((values, np.concatenate(indices), starts), (len(vectors), size))
+    matrix.check_format(full_check=True)
+    return matrix.toarray() if size <= _WIDEST_DENSE else matrix
 
 
 def read_bundled(name: str) -> RawTable:
@@ -89,6 +115,10 @@ def read_openml(identifier: str) -> tuple[RawTable, str]:
         X = sparse.csr_matrix(bunch.data) if sparse.issparse(bunch.data) else np.asarray(bunch.data)
         table = RawTable(X, names=list(getattr(bunch, "feature_names", [])) or None, is_matrix=True)
         table.beside = {} if target is None else {"y": np.asarray(target)}
+        categories = getattr(bunch, "categories", None) or {}  # X holds positions in these lists
+        for column, feature in enumerate(table.names or []):
+            if feature in categories:
+                table.declared[column] = [clean(str(value)) for value in categories[feature]]
         return table, name
     targets = pd.DataFrame(target)
     frame = bunch.data if target is None else pd.concat([bunch.data, targets], axis=1)

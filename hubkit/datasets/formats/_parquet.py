@@ -1,38 +1,100 @@
-"""Parquet files, read in batches."""
+"""Parquet files, and folders of their parts, read in batches."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 
-from hubkit.datasets._open import decoding, open_seekable
+from hubkit._core import listed, quoted
+from hubkit.datasets._open import decoding, naming, open_seekable
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats._frames import table_of_frame
 
 _BATCH_CELLS = 2**21
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def is_parquet_folder(path: Path) -> bool:
+    """Whether this is one table in parts, as Spark and Dask write it."""
+    return path.is_dir() and (path.suffix.lower() == ".parquet" or (path / "_SUCCESS").exists())
+
+
+def _parts(folder: Path) -> list[Path]:
+    """The data files at any depth, with part.2 before part.10."""
+
+    def order(file: Path) -> list[Any]:
+        pieces = re.split("([0-9]+)", file.relative_to(folder).as_posix())
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
+
+    files = [
+        file
+        for file in folder.rglob("*")
+        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
+    ]
+    return sorted(files, key=order)
 
 
 def read_parquet(path: Path, options: LoadOptions) -> Iterator[RawTable]:
+    start, columns, names = 1, None, None
+    for part, frame, index in _frames(path, _parts(path) if path.is_dir() else [path]):
+        columns = columns or list(frame.columns)
+        if list(frame.columns) != columns:
+            if odd := sorted(set(columns).symmetric_difference(frame.columns)):
+                raise ValueError(
+                    f"{part.name} and the part before it differ in the column "
+                    f"{listed([quoted(name) for name in odd], 3)}; give all parts the same columns."
+                )
+            frame = frame[columns]
+        table = table_of_frame(frame, keep_categories=False)
+        if names not in (None, table.names):
+            raise ValueError(f"the lists from row {start} on have another length than before.")
+        names = table.names or []
+        table.not_features += [names.index(name) for name in index if name in names]
+        table.lines, table.line_word = np.arange(start, start + len(frame)), "row"
+        start += len(frame)
+        yield table
+
+
+def _frames(source: Path, parts: Sequence[Path]) -> Iterator[tuple[Path, pd.DataFrame, list[str]]]:
+    """Yield each batch with its part, and the names of the columns that were pandas' index."""
     from pyarrow.parquet import ParquetFile
 
-    with open_seekable(path) as stream:
-        with decoding("Parquet"):
+    indexes = [_saved_index(part) for part in parts]
+    # Row numbers from 0 are what a frame has when nobody gave it an index.
+    has_range = all(index[1] is not None for index in indexes) and any(
+        names != ["__index_level_0__"] or ids != range(len(ids or ())) for names, ids in indexes
+    )
+    for part, (index, ids) in zip(parts, indexes, strict=True):
+        folders = [name.partition("=") for name in part.relative_to(source).parts[:-1]]
+        keys = {unquote(key): unquote(value) for key, equals, value in folders if equals}
+        with naming(part.name), open_seekable(part) as stream, decoding("Parquet"):
             file = ParquetFile(stream)
             n_rows = max(1000, _BATCH_CELLS // max(256, file.metadata.num_columns))
-            batches = file.iter_batches(n_rows)
-            saved = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        start, names = 1, None
-        while True:
-            with decoding("Parquet"):
-                if (batch := next(batches, None)) is None:
-                    return
+            for batch in file.iter_batches(n_rows):
                 frame = batch.to_pandas(ignore_metadata=True)
-            table = table_of_frame(frame, keep_categories=False)
-            if names not in (None, table.names):
-                raise ValueError(f"the lists from row {start} on have another length than before.")
-            names = table.names or []
-            table.not_features += [names.index(name) for name in saved if name in names]
-            table.lines, table.line_word = np.arange(start, start + len(frame)), "row"
-            start += len(frame)
-            yield table
+                for key, value in keys.items():
+                    frame[key] = None if value == _NULL_PARTITION else value
+                if has_range and ids is not None:
+                    frame[index[0]], ids = ids[: len(frame)], ids[len(frame) :]
+                yield part, frame, index
+
+
+def _saved_index(part: Path) -> tuple[list[str], range | None]:
+    """The names of the index's columns, and its values if pandas stored only their range."""
+    from pyarrow.parquet import ParquetFile
+
+    with naming(part.name), open_seekable(part) as stream, decoding("Parquet"):
+        file = ParquetFile(stream)
+        levels = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        if not levels or isinstance(levels[0], str):
+            return [level for level in levels if isinstance(level, str)], None
+        name, ids = levels[0]["name"], range(*(levels[0][key] for key in ("start", "stop", "step")))
+        if len(ids) != file.metadata.num_rows:  # the range of a whole frame, copied to each part
+            return [], None
+        is_free = name is not None and str(name) not in file.schema_arrow.names
+        return [str(name) if is_free else "__index_level_0__"], ids

@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 
 NO_VALUE = frozenset({"", "?", "<null>"})
 _MISSING = NO_VALUE | {"na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none"}
+# What a spreadsheet shows where a formula failed.
+ERRORS = frozenset(
+    {"#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A", "#SPILL!", "#CALC!"}
+    | {"#GETTING_DATA", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"}
+)
 _PADDING = re.compile(r"^[\s\0\ufeff\u200b]+|[\s\0\ufeff\u200b]+$")
 _PATTERNS = {
     ".": r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
@@ -84,6 +89,20 @@ def parse_cells(
     values = [to_number(clean(cell), decimal, thousands) for cell in others]
     numbers[~is_plain] = np.array(values, float)[codes]
     return numbers.reshape(cells.shape)
+
+
+def number_spellings(cells: NDArray[Any], decimal: str) -> NDArray[Any] | None:
+    """The cells that are numbers but not plain integers, with a decimal point, if there are any."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    strings = pc.ascii_trim_whitespace(pa.array(cells, pa.large_string()))
+    is_kept = pc.invert(pc.match_substring_regex(strings, "^(0|-?[1-9][0-9]{0,14})$"))
+    if not pc.any(is_kept).as_py():
+        return None
+    is_kept = pc.and_(is_kept, pc.match_substring_regex(strings, f"^{_PATTERNS[decimal]}$"))
+    kept = pc.if_else(is_kept, pc.replace_substring(strings, ",", "."), None)
+    return kept.to_numpy(zero_copy_only=False)
 
 
 def clean_cells(cells: NDArray[Any]) -> NDArray[Any]:

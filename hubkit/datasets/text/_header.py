@@ -1,12 +1,15 @@
 """Finding the header and the first row of data among a file's first rows."""
 
+import math
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import counted
+from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import LABEL_NAMES
 from hubkit.datasets.text._cells import NO_VALUE, NUMBER, clean, has_fraction, is_missing, to_number
 from hubkit.datasets.text._dialect import Row, usual_width
@@ -18,7 +21,7 @@ _MAX_COLUMNS = 50  # of a wide table, enough to judge a row by
 _SPELLING_MATTERS = re.compile(r"(?:0[0-9]+|[0-9]{16,})\s*")
 
 
-def _filled_length(cells: list[str]) -> int:
+def filled_length(cells: list[str]) -> int:
     length = len(cells)
     while length and not clean(cells[length - 1]):
         length -= 1
@@ -50,17 +53,18 @@ def _n_counted(cells: list[str]) -> int:
 class _Sample:
     """The first rows. Their later half, the body, shows what each column holds."""
 
-    def __init__(self, rows: list[Row], decimal: str) -> None:
-        self.decimal = decimal
+    def __init__(self, rows: list[Row], decimal: str, first_is_named: bool) -> None:
+        self.decimal, self.first_is_named = decimal, first_is_named
         self.lines = [line for line, _ in rows]
         self.rows = [cells for _, cells in rows]
         self.padded_width = usual_width(rows)
         fitting = [cells for cells in self.rows if len(cells) == self.padded_width]
-        self.width = max(_filled_length(cells) for cells in fitting)
+        self.width = max(filled_length(cells) for cells in fitting)
         self.columns = list(zip(*fitting[len(fitting) // 2 :], strict=True))[: self.width]
         kinds = [self._kind(cells) for cells in self.columns]
         self.numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
         self.textual = [j for j, kind in enumerate(kinds) if kind == "words"]
+        self._tallies: dict[int, tuple[int, int]] = {}
         self.n_used = len(self.numeric) + len(self.textual)
 
     def _kind(self, cells: tuple[str, ...]) -> str:
@@ -72,7 +76,7 @@ class _Sample:
         return "numbers" if 2 * sum(map(self.is_number, present)) > len(present) else "words"
 
     def is_number(self, word: str) -> bool:
-        return not np.isnan(self._number(word))
+        return not math.isnan(self._number(word))
 
     def _number(self, word: str) -> float:
         return to_number(word, self.decimal, thousands=True)
@@ -91,12 +95,16 @@ class _Sample:
 
     def tally(self, at: int) -> tuple[int, int]:
         """How many numbers and how many words a row has where numbers belong."""
-        present = [word for j in self.numeric if not is_missing(word := self.cell(at, j))]
-        numbers = sum(map(self.is_number, present))
-        return numbers, len(present) - numbers
+        if at not in self._tallies:
+            row, is_plain = self.rows[at], NUMBER[self.decimal].fullmatch
+            others = [j for j in self.numeric if j >= len(row) or not is_plain(row[j])]
+            present = [word for j in others if not is_missing(word := self.cell(at, j))]
+            n_words = len(present) - sum(map(self.is_number, present))
+            self._tallies[at] = len(self.numeric) - len(others) + len(present) - n_words, n_words
+        return self._tallies[at]
 
     def is_data(self, at: int) -> bool:
-        if len(self.rows[at]) < self.width or _filled_length(self.rows[at]) > self.width:
+        if len(self.rows[at]) < self.width or filled_length(self.rows[at]) > self.width:
             return False
         n_recurring = self.n_recurring(at)
         if not self.numeric:
@@ -143,7 +151,7 @@ class _Sample:
                 return False
         if cells[0] and _CORNER_NAME.fullmatch(cells[0]):
             return True
-        columns = [j for j in self.numeric if self.is_number(cells[j])][:_MAX_COLUMNS]
+        columns = list(islice((j for j in self.numeric if self.is_number(cells[j])), _MAX_COLUMNS))
         values = np.array([self._number(cells[j]) for j in columns])
         is_digits = all(cells[j].isdigit() for j in columns)
         n_counted = _n_counted(cells) if is_digits else 0
@@ -182,10 +190,12 @@ class _Sample:
             del names[0]
         elif names[0].startswith("#") and len(names[0]) > 1:
             names[0] = clean(names[0][1:])
-        if len(names) >= self.width >= _filled_length(names):
+        if len(names) >= self.width >= filled_length(names):
             return names[: self.width]
         first = self.columns[0]
         is_adjacent = self.lines[at + 1 : at + 2] == [self.lines[at] + 1]
+        if len(names) == self.width - 1 and is_adjacent and self.first_is_named:
+            return ["", *names]
         if len(names) == self.width - 1 and is_adjacent and len(set(first)) == len(first):
             are_keys = 0 in self.textual or all(clean(cell).isdigit() for cell in first)
             return ["", *names] if are_keys else None  # R gives its row names no name
@@ -200,13 +210,14 @@ class Layout:
     names: list[str] | None
     verbatim: list[int]  # columns of words or codes
     notes: list[str] = field(default_factory=list)
+    spelt: list[int] = field(default_factory=list)  # see RawTable.spellings
 
 
-def find_layout(
-    rows: list[Row], decimal: str, header: bool | None, *, transpose: bool, is_spaced: bool
-) -> Layout:
+def find_layout(rows: list[Row], decimal: str, options: LoadOptions, *, is_spaced: bool) -> Layout:
     """`is_spaced` says that spaces separate cells, so that a title has many cells too."""
-    sample = _Sample(rows, decimal)
+    header, transpose = options.header, options.transpose
+    first_is_named = "1" in map(str, (options.label, options.ids, options.groups))
+    sample = _Sample(rows, decimal, first_is_named)
     n_rows = len(rows)
     data = next((at for at in range(n_rows) if sample.is_data(at)), n_rows)
     above = range(data if data < n_rows else max(1, n_rows // 2))
@@ -247,9 +258,9 @@ def find_layout(
 def _refuse_misfit(sample: _Sample, at: int) -> None:
     if len(sample.rows[at]) > 2 and not sample.rows[at][0].startswith(("#", "%")):
         raise ValueError(
-            f"line {sample.lines[at]} has {counted(_filled_length(sample.rows[at]), 'name')} but "
-            f"the rows have {counted(sample.width, 'value')}; correct it, or if it is a title pass "
-            "header=False."
+            f"line {sample.lines[at]} has {counted(filled_length(sample.rows[at]), 'name')} but "
+            f"the rows have {counted(sample.width, 'value')}; correct it, pass label=1 if the "
+            "first value is the label, or if the line is a title pass header=False."
         )
 
 
