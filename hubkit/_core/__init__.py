@@ -1,27 +1,24 @@
 """Plumbing that every other package may use."""
 
 from hubkit._core._arrays import Arrays, read_arrays, write_arrays
-from hubkit._core._checks import (
-    check_choice,
-    check_count,
-    check_fits_in_memory,
-    encode_column,
-    fits_in_memory,
-)
+from hubkit._core._checks import check_choice, check_count, encode_column
 from hubkit._core._describe import INCIDENTAL, CodeWriter, as_json, as_text, one_line, record_call
 from hubkit._core._files import (
     PathLike,
     atomic_write,
     check_format_version,
     csv_text,
+    is_stream,
     write_csv,
     write_text,
 )
 from hubkit._core._hashing import content_hash
 from hubkit._core._jit import intrinsic, kernel
+from hubkit._core._memory import check_fits_in_memory, fits_in_memory
 from hubkit._core._named import Named, named_list, named_text, parameter_text
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object, picklable_class
 from hubkit._core._rounding import varies
+from hubkit._core._source import SOURCE_HASH, check_workers, submit_checked
 from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
@@ -30,6 +27,7 @@ from hubkit._core._words import counted, listed, percent, printable, quoted
 
 __all__ = [
     "INCIDENTAL",
+    "SOURCE_HASH",
     "UPGRADES",
     "VERSION",
     "Arrays",
@@ -53,6 +51,7 @@ __all__ = [
     "check_count",
     "check_fits_in_memory",
     "check_format_version",
+    "check_workers",
     "content_hash",
     "counted",
     "csv_text",
@@ -60,6 +59,7 @@ __all__ = [
     "fits_in_memory",
     "intrinsic",
     "is_ours",
+    "is_stream",
     "kernel",
     "listed",
     "named_list",
@@ -74,6 +74,7 @@ __all__ = [
     "read_arrays",
     "record_call",
     "run_tasks",
+    "submit_checked",
     "thread_count",
     "varies",
     "warn",

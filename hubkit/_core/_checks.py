@@ -1,17 +1,12 @@
 """Checks on arguments, worded the same way everywhere."""
 
-import contextlib
 from collections.abc import Collection
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from numpy.typing import NDArray
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> int:
@@ -47,33 +42,3 @@ def encode_column(name: str, values: Any, n_rows: int) -> tuple[NDArray[Any], ND
     except TypeError:
         raise ValueError(f"{name} mixes text and numbers; convert it with astype(str).") from None
     return distinct, codes.astype(np.int64, copy=False)
-
-
-def fits_in_memory(n_bytes: int) -> bool:
-    """Whether this process could hold an array of this size."""
-    return n_bytes < 2**26 or n_bytes <= _memory_limit()
-
-
-def check_fits_in_memory(what: str, n_bytes: int, remedy: str) -> None:
-    """Refuse, before any work is done, an array that this process could not hold."""
-    if not fits_in_memory(n_bytes):
-        limit = _memory_limit()
-        raise MemoryError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB, but only {limit / 1e9:,.1f} GB of memory is "
-            f"available; {remedy}."
-        )
-
-
-def _memory_limit() -> int:
-    limits = [psutil.virtual_memory().available]
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        used = process.memory_info()
-        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (limit := process.rlimit(kind)[0]) > 0:
-                limits.append(max(0, limit - taken))
-    # In a container psutil sees the host's memory, and going past the limit kills the process.
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
-            limits.append(int(Path(path).read_text()))
-    return int(min(limits))

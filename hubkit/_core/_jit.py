@@ -12,7 +12,7 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -92,12 +92,13 @@ class _KernelCache(NullCache):
         except OSError:
             return None
         checksum, payload = stored[:16], stored[16:]
-        if checksum != _checksum(path, payload):
-            _warn_once(f"A compiled kernel in {path.parent} is damaged; compiling it again.")
-            return None
-        with contextlib.suppress(OSError):
-            os.utime(path)
-        return CompileResult._rebuild(target_context, *pickle.loads(payload))
+        if checksum == _checksum(path, payload):
+            with contextlib.suppress(OSError):
+                os.utime(path)
+            with contextlib.suppress(Exception):  # such as a class in it that has since moved
+                return CompileResult._rebuild(target_context, *pickle.loads(payload))
+        _warn_once(f"A compiled kernel in {path.parent} is damaged; compiling it again.")
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
@@ -118,8 +119,20 @@ class _KernelCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         tools = sys.version, numba.__version__, llvmlite.__version__, np.__version__
         options = [(k, v) for k, v in sorted(os.environ.items()) if _changes_machine_code(k)]
-        build = repr([self._name, str(signature), codegen.magic_tuple(), tools, options])
+        machine = codegen.magic_tuple()
+        build = repr(
+            [self._name, str(signature), machine, tools, options, *_field_names(signature)]
+        )
         return _folder() / f"{_source_hash()}-{xxhash.xxh3_128_hexdigest(build.encode())}.nbc"
+
+
+def _field_names(types: Iterable[Any]) -> Iterator[tuple[str, ...]]:
+    """Of named tuples. Code reads a field by its place, and a type's name leaves the order out."""
+    for each in types:
+        if isinstance(each, numba.types.BaseNamedTuple):
+            yield each.fields  # type: ignore[attr-defined]
+        if isinstance(each, numba.types.BaseTuple):
+            yield from _field_names(each.types)  # type: ignore[attr-defined]
 
 
 def _changes_machine_code(variable: str) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
+import joblib
 import numba
 
 Task = TypeVar("Task")
@@ -13,12 +15,18 @@ Result = TypeVar("Result")
 
 def thread_count(n_jobs: int | None) -> int:
     """Threads for `n_jobs`: None or -1 is all cores, -2 all but one; `NUMBA_NUM_THREADS` caps."""
-    available: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    available: int = min(_cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if n_jobs is None:
         return available
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, or -1 for all; got {n_jobs!r}.")
     return max(1, available + 1 + n_jobs) if n_jobs < 0 else min(int(n_jobs), available)
+
+
+@cache
+def _cpu_count() -> int:
+    """Within a container's quota and a job's affinity. Asking takes longer than a small search."""
+    return int(joblib.cpu_count())
 
 
 def blocks(length: int, size: int) -> list[slice]:

@@ -7,7 +7,7 @@ from hubkit._core import write_csv
 from hubkit.analysis import DEFAULT_NEIGHBORS, survey
 from hubkit.cli import _flags, _values
 from hubkit.cli._parser import add_command
-from hubkit.cli._writing import check_outputs, write_result
+from hubkit.cli._writing import write_result
 from hubkit.datasets import load_with_queries
 
 
@@ -47,7 +47,6 @@ def register(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args)
     with _flags.search(args) as search:
         datasets, queries = _load(args)
         result = survey(

@@ -10,7 +10,7 @@ from hubkit.cli import _flags, _values
 from hubkit.cli._parser import add_command
 from hubkit.cli._report import add_presentation, save_run
 from hubkit.cli._values import argument
-from hubkit.cli._writing import check_outputs, write_result
+from hubkit.cli._writing import write_result
 from hubkit.evaluation import (
     DEFAULT_METHODS,
     SCORE_NAMES,
@@ -120,7 +120,6 @@ def run(args: Namespace) -> None:
             f"--output saves the run as JSON, not as {Path(args.output).suffix}; for a table use "
             "--format and redirect it with >, and for a page use --report."
         )
-    check_outputs(args)
     if isinstance(args.n_neighbors, dict):
         if "n_neighbors" in (args.param_grid or ()):
             raise ValueError("-k and --param-grid both give values of k; give them once.")

@@ -1,11 +1,11 @@
-"""Standard error: one line for each note, warning or error."""
+"""The standard streams. Standard error gets one line for each note, warning or error."""
 
 import io
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from numba.core import event
@@ -29,12 +29,29 @@ def warn_once(seen: set[str], message: str) -> None:
 @contextmanager
 def console(with_flags: Callable[[str], str] = str) -> Iterator[None]:
     """Show warnings as single lines, and say so if a kernel has to be compiled."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     seen: set[str] = set()
-    with warnings.catch_warnings(), event.install_listener("numba:compile", _CompileNotice()):
+    notice = event.install_listener("numba:compile", _CompileNotice())
+    with warnings.catch_warnings(), notice, _buffered_output():
         warnings.simplefilter("always", HubkitWarning)
         warnings.showwarning = lambda message, *_, **__: warn_once(seen, with_flags(str(message)))
+        yield
+
+
+@contextmanager
+def _buffered_output() -> Iterator[None]:
+    """Under `python -u`, the rest of a short write is dropped. A buffer writes it, or fails."""
+    if not isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        yield
+        return
+    number, encoding, errors = sys.stdout.fileno(), sys.stdout.encoding, sys.stdout.errors
+    with (
+        open(number, "w", buffering=1, encoding=encoding, errors=errors, closefd=False) as stream,
+        redirect_stdout(stream),
+    ):
         yield
 
 

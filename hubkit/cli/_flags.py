@@ -14,7 +14,6 @@ from hubkit.cli import _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
-from hubkit.cli._writing import OUTPUT_FLAGS
 from hubkit.datasets import Dataset, load
 from hubkit.neighbors import (
     TIE_RULES,
@@ -212,7 +211,7 @@ def command_line(args: Namespace) -> str:
     incidental = Parser(add_help=False)
     _add_resources(incidental)
     add_progress(incidental)
-    for flag in ("format", *OUTPUT_FLAGS):
+    for flag in ("format", *args.outputs):
         incidental.add_argument(f"--{flag}")
     return shlex.join(["hubkit", *incidental.parse_known_args(args.argv)[1]])
 

@@ -9,6 +9,7 @@ from hubkit.cli import _analyze, _audit, _cache, _compare, _predict, _report
 from hubkit.cli._console import console, say
 from hubkit.cli._hints import FlagHints
 from hubkit.cli._parser import Parser, joined_lists
+from hubkit.cli._writing import guarded_outputs
 
 _MISTAKE, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141  # the last two are 128 + the signal's number
 
@@ -26,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Only a command's own parser lets files come both before and after options.
             args = command.parse_intermixed_args(argv[1:]) if command else parser.parse_args(argv)
             args.argv, args.with_flags = argv, with_flags
-            args.run(args)
+            with guarded_outputs(args):
+                args.run(args)
             sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted")

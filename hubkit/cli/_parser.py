@@ -35,7 +35,7 @@ class Parser(argparse.ArgumentParser):
 
 
 class _StoreOnce(argparse.Action):
-    """Stores a flag's value, where argparse would silently drop an earlier one."""
+    """Stores a flag's value, where argparse would silently drop an earlier one, and lists files."""
 
     def __call__(
         self,
@@ -45,8 +45,14 @@ class _StoreOnce(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         typed = vars(namespace).setdefault("typed_flags", set())
+        is_output = self.dest in OUTPUT_FLAGS and self.metavar in ("FILE", "DIR")
+        is_input = not is_output and (not option_string or "FILE" in str(self.metavar))
+        if is_output:
+            namespace.outputs = namespace.outputs | {self.dest: values}
+        elif is_input:
+            namespace.inputs = namespace.inputs + (values if isinstance(values, list) else [values])
         if option_string and self.dest in typed:
-            if "FILE" in str(self.metavar) and self.dest not in OUTPUT_FLAGS:
+            if is_input:
                 parser.error(f"{option_string} is given more than once, but takes one file")
             warn(f"{option_string} is given more than once; only the last is used.")
         typed.add(self.dest)
@@ -61,7 +67,7 @@ def add_command(
         name, help=summary, description=description, usage=f"%(prog)s {usage} [options]"
     )
     parser.register("action", None, _StoreOnce)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, inputs=[], outputs={})
     return parser
 
 

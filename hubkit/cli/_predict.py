@@ -9,7 +9,6 @@ from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
 from hubkit.cli._values import argument
-from hubkit.cli._writing import check_outputs
 from hubkit.datasets import load_for_prediction
 from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
 from hubkit.neighbors import resolve_backend, resolve_metric
@@ -41,7 +40,6 @@ def register(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args)
     name, parameters = args.method
     given = _flags.given(args, ("n_neighbors", "reduction", "random_state"))
     with _flags.search(args) as search:

@@ -10,7 +10,7 @@ from typing import Any
 from hubkit._core import PathLike, warn, write_csv, write_text
 from hubkit.cli import _flags
 from hubkit.cli._parser import add_command
-from hubkit.cli._writing import check_outputs, write_result
+from hubkit.cli._writing import write_result
 from hubkit.evaluation import CORRECTIONS, Comparison
 from hubkit.report import ComparisonView
 
@@ -54,7 +54,6 @@ def add_presentation(parser: ArgumentParser) -> Any:
 
 
 def run(args: Namespace) -> None:
-    check_outputs(args)
     result, command, saved = load_run(args.result)
     if (args.predictions or args.confusion) and result.predictions is None:
         raise ValueError(f"{args.result} has no predictions; compare with --keep-predictions.")

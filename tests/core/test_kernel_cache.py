@@ -55,6 +55,24 @@ def test_a_kernel_follows_an_imported_constant(run):
     assert [run(READER, f"PART = {answer}")[0] for answer in (1, 22, 1)] == [1, 22, 1]
 
 
+def test_a_kernel_follows_the_order_of_a_named_tuples_fields(run):
+    main = (
+        f"{HEADER}import toy_parts\n@kernel\ndef left(pair):\n    return pair.left\n"
+        "def call():\n    return left(toy_parts.Pair(left=1, right=2))\ncall.stats = left.stats"
+    )
+    parts = "import collections\nPair = collections.namedtuple('Pair', {!r})".format
+
+    assert [run(main, parts(fields))[0] for fields in ("left right", "right left")] == [1, 1]
+
+
+def test_a_build_that_does_not_load_is_compiled_again(run, monkeypatch):
+    run(READER, "PART = 1")
+    monkeypatch.setattr(_jit.CompileResult, "_rebuild", None)
+
+    with pytest.warns(HubkitWarning, match="damaged"):
+        assert run(READER, "PART = 1") == (1, False)
+
+
 def test_another_cpu_gets_a_build_of_its_own(run, monkeypatch):
     from numba.core.codegen import JITCPUCodegen
 

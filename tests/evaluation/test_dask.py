@@ -1,6 +1,8 @@
 import os
+import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import hubkit as hk
+from hubkit._core import _source
+from hubkit.evaluation.running import _execute, _resume
 from tests.evaluation.naive import smooth_data, tied_data
 
 pytestmark = [
@@ -80,6 +84,51 @@ def test_a_worker_may_die(start_cluster, tmp_path):
 
     assert marker.exists()
     assert_same(spread, hk.compare(DATA, **options))
+
+
+def test_workers_with_other_code_are_refused(start_cluster, tmp_path):
+    copy = shutil.copytree(
+        Path(hk.__file__).parent, tmp_path / "hubkit", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    edited = copy / "learn" / "voting" / "_knn.py"
+    original = edited.read_bytes()
+    edited.write_bytes(original + b"# edited\n")
+
+    def import_copy():
+        sys.path.insert(0, str(tmp_path))
+        __import__("hubkit")
+
+    with start_cluster() as client:
+        client.run(import_copy, workers=list(client.nthreads())[:1])
+        edited.write_bytes(original)  # an upgrade on disk does not reach a running worker
+
+        with pytest.raises(ValueError, match="other hubkit code"):
+            hk.compare(DATA, ["knn"], client=client, cache=tmp_path / "cache")
+        with pytest.raises(ValueError, match="other hubkit code"):
+            hk.neighbor_graph(DATA["smooth"][0], 3, backend=hk.DaskExact(client), cache=False)
+
+    assert hk.GraphCache(tmp_path / "cache").info()["entries"] == 0
+
+
+def test_a_worker_that_joins_late_checks_for_itself(dask_client, monkeypatch):
+    monkeypatch.setattr(_source, "SOURCE_HASH", "of other code")
+    monkeypatch.setattr(_execute, "check_workers", lambda client: None)
+
+    with pytest.raises(ValueError, match="other hubkit code than its client"):
+        hk.compare(DATA, ["knn"], client=dask_client)
+
+
+def test_folds_from_other_libraries_are_not_stored(dask_client, monkeypatch, tmp_path):
+    stored = []
+    monkeypatch.setattr(hk.GraphCache, "put", lambda self, key, arrays: stored.append(key))
+    options = {"methods": ["knn"], "client": dask_client, "cache": tmp_path, "n_repeats": 1}
+    hk.compare(DATA["smooth"], **options)
+    assert stored
+
+    stored.clear()
+    monkeypatch.setattr(_resume, "code_hash", lambda: "with another NumPy")
+    hk.compare(DATA["smooth"], **options)
+    assert not stored
 
 
 def test_only_a_client_will_do():

@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from hubkit._core import blocks, run_tasks
+from hubkit._core import blocks, check_workers, run_tasks, submit_checked
 from hubkit.evaluation.running._job import Job, Outcome
-from hubkit.evaluation.running._resume import Checkpoints, plan_checkpoints
+from hubkit.evaluation.running._resume import Checkpoints, code_hash, plan_checkpoints
 from hubkit.evaluation.running._runs import Run
 from hubkit.neighbors import resolve_backend
 
 # Each unfinished job, with its parts and where their runs are in it.
 Pending = list[tuple[Job, list[tuple[Checkpoints, slice]]]]
-Finished = Iterator[tuple[Checkpoints, range, Outcome]]
+# Each block's outcome, with the `code_hash` of the process that computed it.
+Finished = Iterator[tuple[Checkpoints, range, Outcome, str]]
 
 
 def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> list[Outcome]:
@@ -33,8 +34,8 @@ def execute(jobs: list[Job], store: Any, client: Any, progress: bool | None) -> 
             finished = _run_here(pending, advance)
         else:
             finished = _run_on_cluster(client, pending, advance)
-        for part, block, outcome in finished:
-            part.put(block, outcome)
+        for part, block, outcome, computed_by in finished:
+            part.put(block, outcome, computed_by)
     return [_join_parts(job, plan) for job, plan in zip(jobs, plans, strict=True)]
 
 
@@ -69,7 +70,7 @@ def _run_here(pending: Pending, advance: Callable[..., Any]) -> Finished:
             for turn in blocks(len(missing), n_threads):
                 found = run_tasks(evaluate, missing[turn], n_threads)
                 for block, outcome in zip(missing[turn], found, strict=True):
-                    yield part, block, outcome
+                    yield part, block, outcome, code_hash()
 
 
 def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]) -> Finished:
@@ -82,6 +83,7 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
 
     if not isinstance(client, Client):
         raise ValueError(f"client must be a dask.distributed.Client, got {client!r}.")
+    check_workers(client)
     tasks: dict[Any, tuple[Checkpoints, range]] = {}
     try:
         for job, parts in pending:
@@ -91,20 +93,20 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
                 # Dask advises `scatter`, but scattered data dies with its worker. As part of a
                 # task, the scheduler can send it again.
                 warnings.filterwarnings("ignore", "Sending large graph")
-                prepared = client.submit(type(job).prepared, job, pure=False)
+                prepared = submit_checked(client, type(job).prepared, job)
             for part, runs in parts:
                 for block in part.missing():
-                    tasks[client.submit(_evaluate, prepared, runs, block, pure=False)] = part, block
+                    tasks[submit_checked(client, _evaluate, prepared, runs, block)] = part, block
         for future in as_completed(list(tasks), loop=client.loop):
             part, block = tasks[future]
-            yield part, block, future.result()
+            yield part, block, *future.result()
             advance(len(block))
     finally:
         client.cancel(list(tasks))
 
 
-def _evaluate(prepared: Job, runs: slice, block: range) -> Outcome:
-    return prepared.only(runs).evaluate(block)
+def _evaluate(prepared: Job, runs: slice, block: range) -> tuple[Outcome, str]:
+    return prepared.only(runs).evaluate(block), code_hash()
 
 
 def _join_parts(job: Job, plan: list[Checkpoints]) -> Outcome:

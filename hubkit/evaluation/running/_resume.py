@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,7 +13,7 @@ import pandas as pd
 import scipy
 import sklearn
 
-from hubkit._core import VERSION, content_hash
+from hubkit._core import SOURCE_HASH, VERSION, content_hash
 from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation.running._job import Job, Outcome, join_folds
 
@@ -33,9 +32,10 @@ class Checkpoints:
     def missing(self) -> list[range]:
         return [block for block, outcome in self._outcomes.items() if outcome is None]
 
-    def put(self, block: range, outcome: Outcome) -> None:
+    def put(self, block: range, outcome: Outcome, computed_by: str) -> None:
+        """Take a block, and store it unless a worker's other libraries computed it."""
         self._outcomes[block] = outcome
-        if self._key:
+        if self._key and computed_by == code_hash():
             self._store.put(content_hash(self._key, block), outcome)
 
     def outcome(self) -> Outcome:
@@ -60,7 +60,7 @@ def plan_checkpoints(job: Job, store: Any) -> list[Checkpoints]:
         return [Checkpoints(job)]
     key = content_hash(
         "comparison",
-        _code_hash(),
+        code_hash(),
         job.problem.data_hash(),
         job.problem.nominal,
         job.problem.splits_hash(),
@@ -85,8 +85,6 @@ def versions(with_backends: bool) -> dict[str, str]:
 
 
 @cache
-def _code_hash() -> str:
-    # The source itself, since an edited clone keeps its version number.
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
-    code = np.frombuffer(b"".join(source.read_bytes() for source in sources), np.uint8)
-    return content_hash(versions(with_backends=True), code)
+def code_hash() -> str:
+    """Of all that computes the scores in this process."""
+    return content_hash(versions(with_backends=True), SOURCE_HASH)

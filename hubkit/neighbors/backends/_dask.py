@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import DaskClient, Floats, Integers, blocks
+from hubkit._core import DaskClient, Floats, Integers, blocks, check_workers, submit_checked
 from hubkit.neighbors._rows import Rows, read_only
 from hubkit.neighbors.backends._base import Exact
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -37,7 +37,7 @@ class DaskExact(Exact):
     Parameters
     ----------
     client : distributed.Client
-        The caller opens and closes it. The workers need the same release of hubkit.
+        The caller opens and closes it. Workers with other hubkit code are refused.
     """
 
     name = "dask"
@@ -156,6 +156,8 @@ class _ShardedItems:
         """The threads of each worker. What a dead worker held is forgotten."""
         while not (threads := self.client.nthreads()):
             self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS)
+        if joined := [worker for worker in threads if worker not in self.held]:
+            check_workers(self.client, joined)
         self.held = {worker: self.held.get(worker, {}) for worker in threads}
         for shards in self.held.values():  # a restart between two searches cancels them
             for shard in [shard for shard in shards if shards[shard].cancelled()]:
@@ -173,7 +175,7 @@ class _ShardedItems:
                     continue
                 block = waiting[shard].popleft()
                 task = self.held[worker][shard], _in_memory(queries[block]), tags[block], k
-                future = self.client.submit(_search_shard, *task, workers=[worker], pure=False)
+                future = submit_checked(self.client, _search_shard, *task, workers=[worker])
                 future.add_done_callback(lambda _: any_ended.set())
                 self.running[future] = worker, shard, block
 

@@ -1,15 +1,19 @@
 """faiss's HNSW index."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._gate import HNSWBackend, LibraryIndex
 
+Result = TypeVar("Result")
+_IMPORTED_BY = os.getpid()
 _SPACES = {
     "manhattan": "METRIC_L1",
     "euclidean": "METRIC_L2",
@@ -41,13 +45,12 @@ class FaissHNSW(HNSWBackend):
     _distribution = "faiss-cpu"
 
     def _build(self, items: Rows, metric: str, n_threads: int) -> LibraryIndex:
-        with _faiss_on(n_threads) as faiss:
-            index = faiss.IndexHNSWFlat(
-                items.shape[1], int(self.M), getattr(faiss, _SPACES[metric])
-            )
-            index.hnsw.efConstruction = int(self.ef_construction)
-            index.hnsw.rng = faiss.RandomGenerator(int(self.random_state))
-            index.add(items)
+        import faiss
+
+        index = faiss.IndexHNSWFlat(items.shape[1], int(self.M), getattr(faiss, _SPACES[metric]))
+        index.hnsw.efConstruction = int(self.ef_construction)
+        index.hnsw.rng = faiss.RandomGenerator(int(self.random_state))
+        _on_threads(n_threads, lambda: index.add(items))
         return _FaissIndex(index, int(self.ef))
 
 
@@ -57,18 +60,26 @@ class _FaissIndex(LibraryIndex):
     ef: int
 
     def query(self, queries: Rows, k: int, effort: int, n_threads: int) -> NDArray[Any]:
-        with _faiss_on(n_threads) as faiss:
-            options = faiss.SearchParametersHNSW(efSearch=max(self.ef, k) << effort)
-            return self.index.search(queries, k, params=options)[1]
+        import faiss
+
+        options = faiss.SearchParametersHNSW(efSearch=max(self.ef, k) << effort)
+        return _on_threads(n_threads, lambda: self.index.search(queries, k, params=options)[1])
 
 
-@contextmanager
-def _faiss_on(n_threads: int) -> Iterator[Any]:
+def _on_threads(n_threads: int, work: Callable[[], Result]) -> Result:
     import faiss
 
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(n_threads)
-    try:
-        yield faiss
-    finally:
-        faiss.omp_set_num_threads(before)
+    def run() -> Result:
+        before = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(n_threads)
+        try:
+            return work()
+        finally:
+            faiss.omp_set_num_threads(before)
+
+    may_be_forked = os.getpid() != _IMPORTED_BY or multiprocessing.parent_process() is not None
+    if n_threads == 1 or not may_be_forked:
+        return run()  # faiss heeds Ctrl-C on the main thread only
+    # After a fork, GNU OpenMP waits for the parent's threads for ever. A new thread gets its own.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(run).result()
