@@ -48,6 +48,7 @@ from hubkit.learn import (
     predict_file,
 )
 from hubkit.neighbors import (
+    DTW,
     HEOM,
     HVDM,
     DaskExact,
@@ -83,6 +84,7 @@ from hubkit.search import NeighborsTransformer
 
 __all__ = [
     "CSLS",
+    "DTW",
     "HEOM",
     "HVDM",
     "ICDM",

@@ -4,6 +4,13 @@ from hubkit.datasets._dataset import Dataset, Nominal, NominalLike, check_nomina
 from hubkit.datasets._load import load
 from hubkit.datasets._open import format_suffix, naming, open_text
 from hubkit.datasets._options import warning_of_unused
+from hubkit.datasets._series import (
+    holds_series,
+    join_series,
+    refuse_series,
+    split_series,
+    values_per_item,
+)
 from hubkit.datasets._side_files import read_labels
 from hubkit.datasets._stream import load_for_prediction, load_with_queries
 from hubkit.datasets.formats._arrays import as_column
@@ -18,6 +25,8 @@ __all__ = [
     "check_nominal",
     "clean",
     "format_suffix",
+    "holds_series",
+    "join_series",
     "load",
     "load_for_prediction",
     "load_npy",
@@ -26,5 +35,8 @@ __all__ = [
     "nominal_of",
     "open_text",
     "read_labels",
+    "refuse_series",
+    "split_series",
+    "values_per_item",
     "warning_of_unused",
 ]

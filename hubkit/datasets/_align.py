@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import listed, warn
+from hubkit._core import counted, listed, warn
 from hubkit.datasets._table import RawTable, widen
 from hubkit.datasets.columns._plan import ColumnPlan
 from hubkit.datasets.text._cells import has_fraction
@@ -17,6 +17,16 @@ from hubkit.datasets.text._cells import has_fraction
 
 def align(test: RawTable, train: RawTable, plan: ColumnPlan) -> tuple[RawTable, ColumnPlan]:
     """Return the test rows in the training file's columns, and the plan without what they lack."""
+    if train.holds_series != test.holds_series:
+        raise ValueError(
+            "only one of the two files holds time series; save both as .ts, or as NAME_TRAIN.tsv "
+            "and NAME_TEST.tsv."
+        )
+    if train.holds_series:
+        ours, theirs = (len(table.beside["series"][0]) for table in (train, test))
+        if ours != theirs:
+            raise ValueError(f"it has {counted(theirs, 'channel')}, but training has {ours}.")
+        return test, plan
     if train.is_open_ended or test.is_open_ended:
         return _align_indices(test, train, plan), plan
     if test.names and not train.names and len(plan.categories) == len(plan.features):

@@ -15,6 +15,7 @@ from hubkit.datasets._dataset import Dataset, SplitRows, describe
 from hubkit.datasets._folds import merge_folds
 from hubkit.datasets._open import naming
 from hubkit.datasets._options import LoadOptions
+from hubkit.datasets._series import join_series
 from hubkit.datasets._side_files import read_side_file
 from hubkit.datasets._table import RawTable, stack_sparse, widen
 from hubkit.datasets.columns._encode import encode_features, feature_names, nominal_columns
@@ -66,6 +67,8 @@ def assemble(
         if are_folds and not sparse.issparse(data.X):
             kept, data.splits = merge_folds(data.X, values.get("y"), data.splits)
             data.X, values = data.X[kept], {role: column[kept] for role, column in values.items()}
+    if first.holds_series:
+        data.X = join_series(values["series"].tolist())
 
     notes = first.notes + plan.notes
     with naming(source):
@@ -75,7 +78,7 @@ def assemble(
         notes.append(counted(len(data.splits), "ready-made fold") if are_folds else test)
     _warn_of_likely_mistakes(data, first, plan, options, are_folds)
     notes += _feature_notes(data, first, plan)
-    summary = describe(data, n_features=len(plan.features))
+    summary = describe(data, len(plan.features), first.holds_series)
     data.notes = printable("; ".join([f"{name if are_folds else source}: {summary}", *notes]))
     return data, plan
 
@@ -233,6 +236,9 @@ def _warn_of_likely_mistakes(
 
 def _feature_notes(data: Dataset, table: RawTable, plan: ColumnPlan) -> list[str]:
     notes = []
+    if table.holds_series:
+        n_gaps = sum(int(np.isnan(series).sum()) for series in data.X)
+        return [counted(n_gaps, "missing value", separator="")] if n_gaps else []
     if plan.categories:
         guessed = [j for j in plan.categories if j not in table.declared]
         for column in guessed:

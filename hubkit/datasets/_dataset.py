@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Matrix, Picklable, counted, warn
+from hubkit.datasets._series import describe_series, holds_series
 
 SplitRows = tuple[NDArray[np.int64], NDArray[np.int64]]
 # For each nominal feature, its columns. A user may give a single column without its list.
@@ -24,7 +25,8 @@ class Dataset(Picklable):
     Attributes
     ----------
     X : ndarray or CSR matrix of shape (n_rows, n_features)
-        The features. A missing value is NaN.
+        The features. A missing value is NaN. Time series are (n_series, n_steps), or with several
+        channels (n_series, n_channels, n_steps); unequal lengths give a 1-D array of arrays.
     y : ndarray of shape (n_rows,) or None
         The labels.
     name : str
@@ -96,13 +98,15 @@ def nominal_of(data: Dataset) -> Nominal:
     return [] if is_stale else nominal
 
 
-def describe(data: Dataset, n_features: int | None = None) -> str:
+def describe(data: Dataset, n_features: int | None = None, is_series: bool = False) -> str:
     """Say how large a data set is. `n_features` counts them before they were encoded."""
-    shape = np.shape(data.X)
-    if len(shape) != 2:
+    if is_series or holds_series(data.X):
+        size = describe_series(data.X)
+    elif len(shape := np.shape(data.X)) == 2:
+        rows = counted(shape[0], "row", separator="")
+        size = f"{rows} x {counted(n_features or shape[1], 'feature', separator='')}"
+    else:
         return f"shape {shape}"
-    rows = counted(shape[0], "row", separator="")
-    size = f"{rows} x {counted(n_features or shape[1], 'feature', separator='')}"
     if data.y is None:
         return f"{size}, no label"
     labels = pd.unique(np.ravel(data.y))

@@ -18,6 +18,7 @@ from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats import read_table
 from hubkit.datasets.formats._frames import BUNDLED, read_bundled, read_openml
 from hubkit.datasets.formats._parquet import is_parquet_folder
+from hubkit.datasets.formats._time_series import split_files
 
 _NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|citation|changelog)(\W.*)?|index|makefile|thumbs\.db"
@@ -55,6 +56,8 @@ def load(
         A file (CSV, TSV, UCI .data, ARFF, KEEL .dat, Orange .tab, LIBSVM, Matrix Market, .mat,
         .npy, .npz, Parquet or .xlsx, compressed or not), a folder of them, ``"openml:ID"``, or
         one of scikit-learn's ``"iris"``, ``"wine"``, ``"digits"`` and ``"breast_cancer"``.
+        Time series come from .ts files and UCR's .tsv; in a folder, NAME_TRAIN and NAME_TEST are
+        one data set with its split.
     label : column or False, optional
         By default the declared class attribute, else a column named class, label, target or y,
         else the last column; it is an error if that does not look like classes. False says that
@@ -116,18 +119,20 @@ def load(
         return _load_folder(path, options)
 
 
-def load_file(source: PathLike, options: LoadOptions, test: PathLike | None = None) -> Dataset:
+def load_file(
+    source: PathLike, options: LoadOptions, test: PathLike | None = None, name: str | None = None
+) -> Dataset:
     """Read any source but a folder of data sets."""
     path = Path(source).expanduser()
     if test is None and path.is_file() and (folds := fold_files(path)):
         files = [(file.name, read_table(file, options)) for file in folds]
         return assemble(files, str(fold_set_name(path)), options, are_folds=True)[0]
-    title, name, table = read_source(source, options)
+    title, own_name, table = read_source(source, options)
     files = [(title, table)]
     if test is not None:
         test_path = Path(test).expanduser()
         files.append((test_path.name, read_table(test_path, options)))
-    return assemble(files, name, options)[0]
+    return assemble(files, name or own_name, options)[0]
 
 
 def read_source(source: PathLike, options: LoadOptions) -> tuple[str, str, RawTable]:
@@ -151,8 +156,9 @@ def _load_folder(folder: Path, options: LoadOptions) -> list[Dataset]:
     side_files = [f for f in (options.labels, options.groups) if isinstance(f, str | os.PathLike)]
     skipped = {Path(file).expanduser().resolve() for file in side_files}
     files = [file for file in folder.iterdir() if not _NOT_DATA.fullmatch(file.name)]
-    # KEEL keeps each set's folds in a folder of their own.
-    files += [f for sub in files if sub.is_dir() for f in sub.iterdir() if fold_set_name(f)]
+    # KEEL and the archives of time series keep each set's files in a folder of their own.
+    inner = [file for sub in files if sub.is_dir() for file in sub.iterdir()]
+    files += [file for file in inner if fold_set_name(file) or split_files(file, options)]
     loaded: dict[Path, Dataset] = {}
     faults = []
     for file in sorted(files):
@@ -160,7 +166,10 @@ def _load_folder(folder: Path, options: LoadOptions) -> list[Dataset]:
             continue
         try:
             skipped.update(fold.resolve() for fold in fold_files(file))
-            loaded[file] = load_file(file, options)
+            with naming(file.name):
+                name, train, test = split_files(file, options) or (None, file, None)
+            skipped.update(part.resolve() for part in (train, test) if part)
+            loaded[train] = load_file(train, options, test, name)
         except (ValueError, OSError) as error:
             faults.append(str(error))
     faults = list(dict.fromkeys(faults))

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import PathLike, blocks, check_count
+from hubkit._core import Matrix, PathLike, blocks, check_count
 from hubkit.datasets._align import align
 from hubkit.datasets._assemble import assemble, row_values
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._load import load_file, read_source
 from hubkit.datasets._open import naming, plain_name
 from hubkit.datasets._options import LoadOptions, warning_of_unused
+from hubkit.datasets._series import join_series, values_per_item
 from hubkit.datasets._side_files import read_labels
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._encode import encode_features
@@ -52,7 +53,7 @@ def load_for_prediction(
                 next(read_blocks(path, options), None)
     if chunk_rows is None:
         is_dense = isinstance(data.X, np.ndarray)
-        chunk_rows = max(256, _CHUNK_CELLS // data.X.shape[1]) if is_dense else 2**14
+        chunk_rows = max(256, _CHUNK_CELLS // values_per_item(data.X)) if is_dense else 2**14
     columns = deepcopy(table.take(slice(0, 1)))  # a view would keep all the cells alive
     return data, _chunks(path, options, columns, plan, data, check_count("chunk_rows", chunk_rows))
 
@@ -78,6 +79,8 @@ def _chunks(
                 values = row_values(table, own_plan, options, has_codes)
                 check_no_summary_row(table, values)
                 chunk = Dataset(encode_features(table, own_plan), name=plain_name(path).stem)
+                if table.holds_series:
+                    chunk.X = join_series(values["series"].tolist())
                 chunk.feature_names = data.feature_names
                 if "y" in values and not missing_rows(values["y"]).any():
                     chunk.y = settle_labels(chunk.name, values["y"], data.y)
@@ -89,6 +92,14 @@ def _chunks(
                 yield chunk
         if not n_rows:
             raise ValueError("there are no rows of data.")
+
+
+def _stack(parts: list[Matrix]) -> Matrix:
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts)
+    if len({part.shape[1:] for part in parts}) == 1:
+        return np.concatenate(parts)
+    return join_series([np.atleast_2d(series) for part in parts for series in part])
 
 
 def load_with_queries(
@@ -103,8 +114,7 @@ def load_with_queries(
         raise ValueError("With queries, give both groups= and query_groups=, or neither.")
     items, reader = load_for_prediction(source, queries, require_label=False, **options)
     chunks = list(reader)
-    stack = sparse.vstack if sparse.issparse(chunks[0].X) else np.vstack
-    query_rows = Dataset(stack([chunk.X for chunk in chunks]), name=chunks[0].name)
+    query_rows = Dataset(_stack([chunk.X for chunk in chunks]), name=chunks[0].name)
     labels = [chunk.y for chunk in chunks if chunk.y is not None]
     if len(labels) == len(chunks):
         query_rows.y = np.concatenate(labels)

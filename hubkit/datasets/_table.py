@@ -48,7 +48,8 @@ class RawTable:
     not_features: list[int] = field(default_factory=list)
     worded: list[int] = field(default_factory=list)  # nominal, though no values are declared
     in_lists: list[int] = field(default_factory=list)  # entries of one vector, so surely features
-    # An array of features, whose columns need no inspection. Its y, ids and groups lie beside it.
+    # An array of features, whose columns need no inspection. Its y, ids and groups lie beside it,
+    # as do time series, which have no columns.
     is_matrix: bool = False
     beside: dict[str, NDArray[Any]] = field(default_factory=dict)
     beside_names: set[str] = field(default_factory=set)
@@ -63,6 +64,10 @@ class RawTable:
     @property
     def width(self) -> int:
         return self.numbers.shape[1]
+
+    @property
+    def holds_series(self) -> bool:
+        return "series" in self.beside
 
     def name(self, column: int) -> str:
         return self.names[column] if self.names else ""

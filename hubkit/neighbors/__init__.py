@@ -29,6 +29,7 @@ from hubkit.neighbors.cache._disk import GraphCache
 from hubkit.neighbors.cache._memory import CacheLike, resolve_cache
 from hubkit.neighbors.exact._lists import items_left
 from hubkit.neighbors.metrics._base import Metric, Screens
+from hubkit.neighbors.metrics._dtw import DTW
 from hubkit.neighbors.metrics._mixed import HEOM, HVDM, Gower
 from hubkit.neighbors.metrics._pairs import dot, four_distances
 from hubkit.neighbors.metrics._resolve import METRICS, MetricLike, Minkowski, resolve_metric
@@ -45,6 +46,7 @@ from hubkit.neighbors.ties._tickets import Keys
 __all__ = [
     "BACKENDS",
     "BLOCK_VALUES",
+    "DTW",
     "HEOM",
     "HVDM",
     "LARGEST_VALUE",

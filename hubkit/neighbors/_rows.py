@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 from hubkit._core import blocks
-from hubkit.datasets import Dataset
+from hubkit.datasets import Dataset, refuse_series
 
 # What a user passes, data frames included.
 RowsLike: TypeAlias = ArrayLike | sparse.spmatrix | sparse.sparray
@@ -96,6 +96,7 @@ def _numeric_array(X: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is a whole data set; pass its features, data.X.")
     if isinstance(X, str | os.PathLike):
         raise ValueError(f"{name} is a name or path, not data; read it first, with hk.load.")
+    refuse_series(X, name)
     try:
         array = np.asanyarray(X)
         if isinstance(array, np.ma.MaskedArray):

@@ -54,6 +54,13 @@ def is_file_option(value: Any, table: RawTable) -> bool:
 
 def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
     plan = ColumnPlan()
+    if table.holds_series:
+        names_label = options.labels is None and options.label not in (None, False, 1, "1")
+        if names_label or options.ids or options.drop or options.nominal or options.transpose:
+            raise ValueError(
+                "series have no columns; leave out label=, ids=, drop=, nominal= and transpose=."
+            )
+        return ColumnPlan(features=range(1))
 
     def given(option: str, value: Any) -> int | None:
         if value is None or value is False or value in table.beside_names:

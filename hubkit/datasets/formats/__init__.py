@@ -19,6 +19,7 @@ from hubkit.datasets.formats._numpy import read_npy, read_npz
 from hubkit.datasets.formats._orange import is_orange, read_orange
 from hubkit.datasets.formats._parquet import is_parquet_folder, read_parquet
 from hubkit.datasets.formats._svmlight import is_svmlight, read_svmlight
+from hubkit.datasets.formats._time_series import is_ts, is_ucr, read_ts, read_ucr
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ _FORMATS = (
     _BinaryFormat((".parquet", ".pq"), read_parquet),
     _BinaryFormat((".xlsx", ".xlsm"), read_excel),
     _TextFormat((".mtx",), read_matrix_market, is_matrix_market),
+    _TextFormat((".ts",), read_ts, is_ts),
     _TextFormat((".arff",), read_arff, is_arff),
     _TextFormat((".svm", ".libsvm", ".svmlight"), read_svmlight, is_svmlight),
     _TextFormat((), read_orange, is_orange),
@@ -108,8 +110,9 @@ def _read_text(path: Path, options: LoadOptions) -> Iterator[RawTable]:
         if not any(line.strip() for line in head):
             return
         kind = _text_format(head, format_suffix(path), options)
+        read = kind.read if kind else read_ucr if is_ucr(path, options) else None
         with open_text(path, encoding) as whole:
-            for table in kind.read(whole) if kind else read_delimited(stream, head, options):
+            for table in read(whole) if read else read_delimited(stream, head, options):
                 if options.encoding is None and encoding != "utf-8-sig":
                     table.notes = [f"encoding {encoding}", *table.notes]
                 yield table

@@ -53,6 +53,7 @@ class Metric(Picklable):
     allow_nan = False  # it takes missing values as they are, so nothing is imputed for it
     converts_input = False  # `as_rows` takes more than a table of numbers, such as text or series
     scales_features = False  # it divides each feature by its spread, so nothing is scaled for it
+    takes_series = False  # a row holds the steps of a time series, so rows have no mean
     same_width = True  # queries have as many columns as the items
     is_shift_invariant = False  # adding one vector to all rows changes no distance
     power: float | None = None  # p, for a Minkowski distance

@@ -8,6 +8,7 @@ from hubkit._core import Picklable
 from hubkit.neighbors.metrics import _compiled
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._bits import BIT_METRICS
+from hubkit.neighbors.metrics._dtw import DTW, WarpingMetric
 from hubkit.neighbors.metrics._mixed import HEOM, HVDM, Gower
 from hubkit.neighbors.metrics._precomputed import PrecomputedMetric
 from hubkit.neighbors.metrics._scipy import SCIPY_NAMES, FunctionMetric, ScipyMetric
@@ -22,6 +23,7 @@ _OURS = (
     HEOM(),
     Gower(),
     HVDM(),
+    WarpingMetric(DTW()),
 )
 METRICS: dict[str, Metric] = {
     metric.name: metric for metric in (*map(ScipyMetric, SCIPY_NAMES), *BIT_METRICS, *_OURS)
@@ -52,13 +54,15 @@ class Minkowski(Picklable):
             raise ValueError(f"Minkowski needs p > 0, got {self.p!r}.")
 
 
-MetricLike = str | Minkowski | Metric | Callable[..., float]
+MetricLike = str | Minkowski | DTW | Metric | Callable[..., float]
 
 
 def resolve_metric(metric: MetricLike) -> Metric:
     """Check a `metric` argument."""
     if isinstance(metric, Metric):
         return metric
+    if isinstance(metric, DTW):
+        return WarpingMetric(metric)
     if isinstance(metric, Minkowski):
         p = float(metric.p)
         named = [known for known in _OURS if known.power == p]
