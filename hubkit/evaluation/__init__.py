@@ -4,8 +4,6 @@ from hubkit.evaluation._compare import compare
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._methods import DEFAULT_METHODS, default_methods, default_scores
 from hubkit.evaluation._problems import named_datasets
-from hubkit.evaluation._scores import BUILT_IN, SCORE_NAMES, SCORES, Score
-from hubkit.evaluation._scoring import check_scoring
 from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation._tuners import Scorer
 from hubkit.evaluation.statistics._order import order_warning
@@ -20,6 +18,7 @@ from hubkit.evaluation.statistics._significance import (
     corrected_t_test,
 )
 from hubkit.evaluation.statistics._summary import RunName
+from hubkit.scores import BUILT_IN, SCORE_NAMES, SCORES, Score, check_scoring
 
 __all__ = [
     "BUILT_IN",

@@ -26,8 +26,6 @@ from hubkit.evaluation._methods import (
 )
 from hubkit.evaluation._order_check import check_order
 from hubkit.evaluation._problems import make_problem, named_datasets
-from hubkit.evaluation._scores import Score
-from hubkit.evaluation._scoring import DEFAULT_SCORING, ScoringLike, check_scoring, listed_scoring
 from hubkit.evaluation._tables import result_tables
 from hubkit.evaluation._tuners import tuning_remarks
 from hubkit.evaluation.folds._noise import LabelNoise, noise_levels
@@ -48,6 +46,7 @@ from hubkit.neighbors import (
 )
 from hubkit.preprocessing import StepLike, check_preprocessing, preprocessing_steps
 from hubkit.reduction import ReductionLike
+from hubkit.scores import DEFAULT_SCORING, Score, ScoringLike, check_scoring, listed_scoring
 
 DatasetLike: TypeAlias = Dataset | Bunch | tuple[RowsLike, ArrayLike] | PathLike
 MethodLike: TypeAlias = str | type | tuple[str | type, Mapping[str, object]] | BaseEstimator

@@ -12,7 +12,6 @@ import pandas as pd
 from hubkit._core import Floats, PathLike, check_choice, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _storage
-from hubkit.evaluation._scores import BUILT_IN, Score
 from hubkit.evaluation.statistics._order import REACH, changed_marks, moved_means
 from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
 from hubkit.evaluation.statistics._significance import (
@@ -31,6 +30,7 @@ from hubkit.evaluation.statistics._summary import (
     scores_by_run,
     summary_rows,
 )
+from hubkit.scores import BUILT_IN, Score
 
 
 @dataclass(eq=False, repr=False)

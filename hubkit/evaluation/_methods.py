@@ -12,7 +12,6 @@ from sklearn.model_selection import ParameterGrid
 from hubkit._core import INCIDENTAL, as_json, as_text, check_count, is_ours, listed, one_line
 from hubkit.evaluation._configured import Configured, Settings, ignored_settings, innermost
 from hubkit.evaluation._problems import distinct_names
-from hubkit.evaluation._scoring import listed_scoring
 from hubkit.evaluation.running._runs import (
     DistinctSearches,
     Kind,
@@ -24,6 +23,7 @@ from hubkit.evaluation.running._runs import (
 from hubkit.learn import check_parameters
 from hubkit.neighbors import IndexOptions
 from hubkit.reduction import ReductionLike
+from hubkit.scores import listed_scoring
 from hubkit.search import SearchEstimator, SearchSpec
 
 DEFAULT_METHODS = (

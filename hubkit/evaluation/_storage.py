@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import PathLike, check_format_version
-from hubkit.evaluation._scores import KEY_COLUMNS, Score
+from hubkit.scores import KEY_COLUMNS, Score
 
 FORMAT = "hubkit-comparison"
 FORMAT_VERSION = 2

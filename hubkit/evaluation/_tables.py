@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Integers, as_json, blocks
-from hubkit.evaluation._scores import smallest_class
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._pooling import Predictions, score_together
 from hubkit.preprocessing import count_imputed, steps_for
+from hubkit.scores import smallest_class
 from hubkit.search import input_metric
 
 

@@ -9,11 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from hubkit._core import Picklable
-from hubkit.evaluation._scores import BUILT_IN, Score, needs_confidence, score_fold
-from hubkit.evaluation._scoring import check_scoring
 from hubkit.evaluation.running._predict import Answer, confidence_of
 from hubkit.evaluation.running._runs import Run, final_step
 from hubkit.neighbors import RowsLike
+from hubkit.scores import BUILT_IN, Score, check_scoring, needs_confidence, score_fold
 
 _DEFAULT_SCORES = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
 _NEGATED = {

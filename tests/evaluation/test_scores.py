@@ -6,7 +6,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
 import hubkit as hk
-from hubkit.evaluation._scores import SCORES
+from hubkit.scores import SCORES
 from tests.evaluation import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 
 import hubkit as hk
 from hubkit.cli._main import build_parser
-from hubkit.evaluation._scores import SCORES
 from hubkit.learn._names import METHODS
 from hubkit.neighbors import Metric
 from hubkit.neighbors.backends._resolve import BACKENDS
 from hubkit.reduction._resolve import REDUCTION_NAMES
+from hubkit.scores import SCORES
 
 RECORD = Path(__file__).with_name("public_surface.txt")
 INTERNAL = ":meta private:"

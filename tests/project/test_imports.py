@@ -13,7 +13,7 @@ import pytest
 PACKAGE = Path(__file__).parents[2] / "hubkit"
 ORDER = [
     *("_core", "_displayable", "datasets", "neighbors", "hubness", "preprocessing", "reduction"),
-    *("search", "learn", "evaluation", "analysis", "retrieval", "report", "plots", "cli"),
+    *("search", "scores", "learn", "evaluation", "analysis", "retrieval", "report", "plots", "cli"),
     *("_old_pickles", "__main__"),
 ]
 HEAVY = ["matplotlib", "jinja2", "faiss", "hnswlib", "pynndescent", "dask", "distributed"]

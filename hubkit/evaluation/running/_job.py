@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from hubkit._core import as_json, blocks, thread_count
 from hubkit.evaluation._fingerprint import fingerprint
 from hubkit.evaluation._problems import Problem
-from hubkit.evaluation._scores import Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._drawn import shared_graph
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Shortcut, Source
 from hubkit.evaluation.folds._noise import HUB_DEPTH, LabelNoise
@@ -24,6 +23,7 @@ from hubkit.evaluation.running._runs import Kind, Run
 from hubkit.evaluation.running._tuning import depths_with_tuning, tuned_answers
 from hubkit.learn import Depths
 from hubkit.preprocessing import steps_for
+from hubkit.scores import Score, needs_confidence, score_fold
 from hubkit.search import SearchSpec
 
 # Arrays with a row per run, and along the next axis the folds or their test rows: `scores`,

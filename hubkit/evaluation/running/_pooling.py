@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import Floats, Integers
-from hubkit.evaluation._scores import Score, score_fold
 from hubkit.evaluation.folds._fold import Fold
 from hubkit.evaluation.folds._splits import Split
 from hubkit.evaluation.running._predict import Answer
+from hubkit.scores import Score, score_fold
 
 
 class Predictions(NamedTuple):

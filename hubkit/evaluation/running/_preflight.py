@@ -7,12 +7,18 @@ from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory, listed
 from hubkit.evaluation._problems import Problem
-from hubkit.evaluation._scores import Score, needs_confidence, smallest_class
-from hubkit.evaluation._scoring import REGRESSION_SCORES, is_scikit_learns, responses_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._runs import is_pairwise
 from hubkit.preprocessing import check_features, steps_for
+from hubkit.scores import (
+    REGRESSION_SCORES,
+    Score,
+    is_scikit_learns,
+    needs_confidence,
+    responses_of,
+    smallest_class,
+)
 
 
 def check_job(job: Job) -> None:

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from hubkit._core import Integers, as_json
-from hubkit.evaluation._scores import Score, needs_confidence
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source, take_rows
 from hubkit.evaluation.folds._splits import Split
 from hubkit.evaluation.folds._tied import reordered_graph
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._predict import Answer, untuned_answers
 from hubkit.evaluation.running._runs import Run
+from hubkit.scores import Score, needs_confidence
 
 
 @dataclass(frozen=True, eq=False)

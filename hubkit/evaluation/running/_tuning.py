@@ -15,7 +15,6 @@ from sklearn.model_selection import (
 )
 
 from hubkit._core import Floats
-from hubkit.evaluation._scores import FixedPredictions, Score, needs_confidence, score_fold
 from hubkit.evaluation.folds._filtering import shared_depth
 from hubkit.evaluation.folds._fold import Fold, SharedGraph, Source
 from hubkit.evaluation.folds._splits import Split, make_splits, reads_groups
@@ -34,6 +33,7 @@ from hubkit.evaluation.running._predict import (
 )
 from hubkit.evaluation.running._runs import Kind, Run, is_pairwise, predicts_numbers
 from hubkit.learn import Depths
+from hubkit.scores import FixedPredictions, Score, needs_confidence, score_fold
 from hubkit.search import SearchSpec, input_metric
 
 INNER_FOLDS = 5

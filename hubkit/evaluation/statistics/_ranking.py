@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import stats
 
 from hubkit._core import Floats, Picklable
-from hubkit.evaluation._scores import Score
 from hubkit.evaluation.statistics._significance import TIE_DECIMALS, adjust_pvalues
+from hubkit.scores import Score
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from itertools import count
 from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -11,9 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, make_scorer
 
 from hubkit._core import as_json, as_text
-from hubkit.evaluation._problems import distinct_names
-from hubkit.evaluation._scores import BUILT_IN, KEY_COLUMNS, SCORE_NAMES, Score
 from hubkit.neighbors import RowsLike
+from hubkit.scores._scores import BUILT_IN, KEY_COLUMNS, SCORE_NAMES, Score
 
 REGRESSION_SCORES = ("rmse", "mae", "r2")
 # scikit-learn has no public name for its scorers' class, nor for what they hold.
@@ -63,7 +63,8 @@ def check_scoring(scoring: ScoringLike) -> tuple[Score, ...]:
         score = _as_score(item)
         if callable(item) and not score.is_built_in:  # its name is only our guess
             taken = [*KEY_COLUMNS, *BUILT_IN, *scores]
-            score = replace(score, name=distinct_names([*dict.fromkeys(taken), score.name])[-1])
+            names = (score.name if n == 1 else f"{score.name} ({n})" for n in count(1))
+            score = replace(score, name=next(name for name in names if name not in taken))
         if score != scores.setdefault(score.name, BUILT_IN.get(score.name, score)):
             raise ValueError(f"Another score is called {score.name}; give yours a name of its own.")
     return tuple(scores.values())
