@@ -18,6 +18,7 @@ def write_arrays(path: PathLike, format_name: str, version: int, arrays: Arrays)
     header = {"format": format_name, "format_version": version, **scalars}
     members: dict[str, Any] = {name: array for name, array in arrays.items() if array.ndim}
     header["arrays"] = list(members)  # a zip file has no checksum on its list of members
+    header["shapes"] = {name: array.shape for name, array in members.items()}
     with atomic_write(path) as stream:
         np.savez(stream, header=np.array(json.dumps(header)), **members)
 
@@ -39,4 +40,8 @@ def read_arrays(path: PathLike, format_name: str, newest: int, what: str) -> Arr
     check_format_version(path, found_version, newest)
     if missing := set(map(str, np.ravel(header.pop("arrays", [])))) - arrays.keys():
         raise ValueError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}.")
+    shapes = header.pop("shapes", None)
+    for name, array in arrays.items() if isinstance(shapes, dict) else ():
+        if list(array.shape) != (shape := shapes.get(name, list(array.shape))):
+            raise ValueError(f"{path} is damaged: {name} has shape {[*array.shape]}, not {shape}.")
     return arrays | {name: np.asarray(value) for name, value in header.items()}

@@ -16,7 +16,7 @@ from sklearn.utils import Bunch
 from hubkit._core import Integers, content_hash, encode_column, one_line
 from hubkit.datasets import Dataset, Nominal, load, nominal_of
 from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
-from hubkit.neighbors import Rows, resolve_metric, with_repeats_summed
+from hubkit.neighbors import Rows, Vocabulary, is_wide, resolve_metric, with_repeats_summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,8 @@ class Problem:
         """Whether range scaling would leave every feature's weight as it is, within 1%."""
         if (rows := self.numbers()) is None:
             return False
+        if is_wide(rows) and not self.nominal:
+            rows = Vocabulary(rows).narrow(rows)
         ends = (rows.min(axis=0), rows.max(axis=0))
         low, high = (np.ravel(end.toarray() if sparse.issparse(end) else end) for end in ends)
         half_ranges = high / 2 - low / 2  # a whole one can overflow

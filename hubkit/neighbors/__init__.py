@@ -18,6 +18,7 @@ from hubkit.neighbors._rows import (
     with_repeats_summed,
 )
 from hubkit.neighbors._vectors import aligned_empty
+from hubkit.neighbors._vocabulary import Vocabulary, is_wide
 from hubkit.neighbors.backends._base import Backend
 from hubkit.neighbors.backends._dask import DaskExact
 from hubkit.neighbors.backends._faiss import FaissHNSW
@@ -74,12 +75,14 @@ __all__ = [
     "RowsLike",
     "Screens",
     "Ties",
+    "Vocabulary",
     "aligned_empty",
     "check_rows",
     "dot",
     "draw_best",
     "first_copies",
     "four_distances",
+    "is_wide",
     "item_keys",
     "items_left",
     "kernel_rows",

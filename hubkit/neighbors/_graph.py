@@ -170,9 +170,14 @@ class NeighborGraph(Picklable):
         """Open a graph that `save` wrote, in this release or an earlier one."""
         arrays = _storage.read_graph(path)
         try:
-            return cls._from_stored(arrays)
+            graph = cls._from_stored(arrays)
+            if graph.distances is not None:
+                _storage.check_distances(graph.distances)
+            if np.shape(graph._recall) not in ((), (graph.n_neighbors,)):
+                raise ValueError(f"its recall is not of lists of {graph.n_neighbors}.")
         except (ValueError, TypeError, AttributeError) as error:
             raise ValueError(f"{path} is damaged: {error}") from None
+        return graph
 
     @classmethod
     def from_arrays(

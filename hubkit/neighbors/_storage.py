@@ -1,6 +1,8 @@
 """The file format of a saved graph."""
 
-from hubkit._core import Arrays, PathLike, read_arrays, write_arrays
+import numpy as np
+
+from hubkit._core import Arrays, Floats, PathLike, read_arrays, write_arrays
 
 GRAPH_FORMAT = "hubkit-graph"
 GRAPH_VERSION = 1
@@ -16,3 +18,14 @@ def read_graph(path: PathLike) -> Arrays:
     if missing := {"indices", "n_items", "same_points"} - arrays.keys():
         raise ValueError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}.")
     return arrays
+
+
+def check_distances(distances: Floats) -> None:
+    """Refuse stored distances that no search gives."""
+    faults = {
+        "holds NaN": np.isnan(distances),
+        "is not sorted by distance": distances[:, 1:] < distances[:, :-1],
+    }
+    for fault, is_faulty in faults.items():
+        if is_faulty.any():
+            raise ValueError(f"row {is_faulty.any(axis=1).argmax()} {fault}.")

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from hubkit._core import Integers, varies
+from hubkit._core import varies
 from hubkit.datasets import Nominal
-from hubkit.neighbors import METRICS, Metric, Rows
+from hubkit.neighbors import METRICS, Metric, Rows, Vocabulary, is_wide
 
 SCALINGS = ("minmax", "standard")
 IMPUTATIONS = ("mean", "median", "most_frequent")
@@ -48,7 +48,10 @@ def preprocessing_steps(
     if isinstance(impute, str):
         impute = _Imputer(impute) if _has_missing(X) else None
     if isinstance(scale, str):
-        scale = _NumericScaler(scale) if nominal else _named_scaler(scale, X)
+        if nominal:
+            scale = _NumericScaler(scale)
+        else:
+            scale = _WideScaler(scale) if is_wide(X) else _named_scaler(scale, X)
     return [step for step in (impute, scale) if step is not None and not isinstance(step, str)]
 
 
@@ -149,9 +152,9 @@ def check_features(
         X.data[np.isnan(X.data)] = 1
     elif _imputes(steps):
         X = np.where(pd.isna(X), 1, X)
-    elif (missing := _missing_per_column(X)).any():
+    elif len(missing := _missing_by_column(X)):
         raise ValueError(
-            f"X has {missing.sum()} NaN, the first in column {np.flatnonzero(missing)[0]}; pass "
+            f"X has {missing.sum()} NaN, the first in column {missing.index[0]}; pass "
             "impute='mean' to fill them from each training fold."
         )
     return metric.as_rows(X)
@@ -159,7 +162,7 @@ def check_features(
 
 def count_imputed(X: Rows, steps: list[Transformer]) -> int:
     """The missing values that an imputation given by name has to deal with."""
-    return int(_missing_per_column(X).sum()) if _imputes(steps) else 0
+    return int(_missing_by_column(X).sum()) if _imputes(steps) else 0
 
 
 def _named_scaler(name: str, X: Rows) -> Any:
@@ -170,14 +173,14 @@ def _named_scaler(name: str, X: Rows) -> Any:
 
 def _is_plain_scaler(step: Transformer) -> bool:
     """Whether a step only shifts and divides each column."""
-    kinds = (_NumericScaler, _SparseRangeScaler, RangeScaler, DeviationScaler)
+    kinds = (_NumericScaler, _SparseRangeScaler, _WideScaler, RangeScaler, DeviationScaler)
     return type(step) in (*kinds, MinMaxScaler, StandardScaler) and not getattr(step, "clip", False)
 
 
 def _sources(step: Any, given: Rows, result: Rows) -> list[int | None]:
     """For each column that a fitted step gives, the one that it stands for, if there is one."""
     if isinstance(step, _Imputer):
-        return list(step.kept_)
+        return np.delete(np.arange(np.shape(given)[1]), step.empty_).tolist()
     if not hasattr(step, "get_feature_names_out"):
         width = np.shape(result)[1]
         return list(range(width)) if width == np.shape(given)[1] else []
@@ -260,6 +263,24 @@ class _SparseRangeScaler(MaxAbsScaler):
         return self
 
 
+class _WideScaler(TransformerMixin, BaseEstimator):
+    """A scaling by name that learns only of the columns in use, and leaves the others be."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def fit(self, X: Rows, y: object = None) -> Self:
+        X = X.tocsr()
+        self.vocabulary_ = Vocabulary(X)
+        self.scaler_ = _named_scaler(self.name, X).fit(self.vocabulary_.narrow(X))
+        return self
+
+    def transform(self, X: Rows) -> Rows:
+        X = sparse.csr_matrix(X, copy=True)
+        X.data = self.scaler_.transform(self.vocabulary_.narrow(X)).data
+        return X
+
+
 class _Imputer(TransformerMixin, BaseEstimator):
     """`SimpleImputer`, without its warning on every fold about the empty columns that it drops."""
 
@@ -267,17 +288,34 @@ class _Imputer(TransformerMixin, BaseEstimator):
         self.strategy = strategy
 
     def fit(self, X: Rows, y: object = None) -> Self:
-        self.kept_ = np.flatnonzero(_missing_per_column(X) < X.shape[0])
-        self.imputer_ = SimpleImputer(strategy=self.strategy).fit(self._select(X))
+        missing = _missing_by_column(X)
+        self.empty_ = missing.index[missing == X.shape[0]].to_numpy()
+        X = self._select(X)
+        self.vocabulary_ = Vocabulary(X) if is_wide(X) else None
+        narrow = X if self.vocabulary_ is None else self.vocabulary_.narrow(X)
+        self.imputer_ = SimpleImputer(strategy=self.strategy).fit(narrow)
         return self
 
     def transform(self, X: Rows) -> Rows:
-        return self.imputer_.transform(self._select(X))
+        X = self._select(X)
+        if self.vocabulary_ is None:
+            return self.imputer_.transform(X)
+        X = sparse.csr_matrix(X, dtype=self.imputer_.statistics_.dtype, copy=True)
+        is_missing = np.isnan(X.data)
+        X.data[is_missing] = self.imputer_.statistics_[self.vocabulary_.terms(X)[is_missing]]
+        return X
 
     def _select(self, X: Rows) -> Rows:
-        if len(self.kept_) == X.shape[1]:
+        if not len(self.empty_):
             return X
-        return X.iloc[:, self.kept_] if isinstance(X, pd.DataFrame) else X[:, self.kept_]
+        if is_wide(X):  # SciPy's indexing takes a number for each column
+            entries = X.tocoo()
+            kept = ~np.isin(entries.col, self.empty_)
+            columns = entries.col[kept] - np.searchsorted(self.empty_, entries.col[kept])
+            shape = X.shape[0], X.shape[1] - len(self.empty_)
+            return sparse.csr_matrix((entries.data[kept], (entries.row[kept], columns)), shape)
+        kept = np.delete(np.arange(X.shape[1]), self.empty_)
+        return X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
 
 
 def _imputes(steps: list[Transformer]) -> bool:
@@ -289,10 +327,12 @@ def _has_missing(X: Rows) -> bool:
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         # A minimum passes NaN on, and makes no copy of a memory-mapped file.
         return bool(values.size and np.isnan(values.min()))
-    return bool(_missing_per_column(X).any())
+    return bool(len(_missing_by_column(X)))
 
 
-def _missing_per_column(X: Rows) -> Integers:
+def _missing_by_column(X: Rows) -> pd.Series:
+    """How many values each column lacks, for those that lack any, in their order."""
     if sparse.issparse(X):
-        return np.bincount(X.indices[pd.isna(X.data)], minlength=X.shape[1])
-    return np.asarray(pd.isna(X).sum(axis=0))
+        return pd.Series(X.indices[pd.isna(X.data)]).value_counts().sort_index()
+    counts = pd.Series(np.asarray(pd.isna(X).sum(axis=0)))
+    return counts[counts > 0]

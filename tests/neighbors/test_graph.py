@@ -185,6 +185,24 @@ def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
     assert hk.NeighborGraph.load("~/graph.npz").indices.tolist() == [[1], [0], [1], [2]]
 
 
+@pytest.mark.parametrize(
+    "names, change, message",
+    [
+        (["distances"], lambda values: np.where(values == values.max(), np.nan, values), "NaN"),
+        (["distances"], lambda values: values[:, ::-1], "not sorted"),
+        (["indices", "distances"], lambda values: values[:, :1], "shape"),
+        (["indices", "distances", "tied"], lambda values: values[1:], "shape"),
+    ],
+)
+def test_a_graph_with_changed_arrays_is_refused(tmp_path, names, change, message):
+    hk.neighbor_graph(LINE, 2, queries=LINE).save(path := tmp_path / "graph.npz")
+    arrays = dict(np.load(path))
+    np.savez(path, **arrays | {name: change(arrays[name]) for name in names})
+
+    with pytest.raises(ValueError, match=f"is damaged: .*{message}"):
+        hk.NeighborGraph.load(path)
+
+
 def test_an_altered_file_is_refused_or_opens_unchanged(tmp_path):
     graph, path = hk.neighbor_graph(LINE, 1), tmp_path / "graph.npz"
     graph.save(path)

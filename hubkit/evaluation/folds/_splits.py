@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -18,10 +19,12 @@ from sklearn.model_selection import (
     StratifiedKFold,
 )
 
-from hubkit._core import Integers, check_count
+from hubkit._core import Integers, check_count, check_fits_in_memory
 
 # Warning filters belong to the process, so threads take turns at changing them.
 _FILTER_LOCK = threading.Lock()
+# Over all repeats. Leave-one-out may have more.
+MOST_FOLDS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,13 @@ def default_splitter(
         raise ValueError(f"There are {len(codes)} rows for {n_splits} folds; {remedy}.")
     if not is_regression and largest < n_splits:
         raise ValueError(f"The largest class has {largest} rows for {n_splits} folds; {remedy}.")
+    if n_splits * n_repeats > max(MOST_FOLDS, len(codes)):
+        raise ValueError(
+            f"{n_repeats:,} repeats of {n_splits:,} folds are more than the limit of "
+            f"{MOST_FOLDS:,} folds in all; pass a smaller n_repeats=."
+        )
+    what = f"Keeping the folds of {n_repeats:,} repeats"
+    check_fits_in_memory(what, 8 * len(codes) * n_repeats, "pass a smaller n_repeats=")
     if groups is None:
         plain = RepeatedKFold if is_regression else RepeatedStratifiedKFold
         return plain(n_splits=n_splits, n_repeats=n_repeats, random_state=seed)
@@ -105,7 +115,16 @@ def check_splitter(cv: Any, is_regression: bool = False) -> Any:
             "cv must be a splitter such as StratifiedKFold(10), a number of folds or a list of "
             f"(train, test) rows; got {cv!r}."
         )
-    return cv if hasattr(cv, "split") else list(cv)
+    if hasattr(cv, "split"):
+        return cv
+    splits = list(islice(cv, MOST_FOLDS + 1))
+    _check_number(len(splits))
+    return splits
+
+
+def _check_number(n_folds: int, n_rows: int = 0) -> None:
+    if n_folds > max(MOST_FOLDS, n_rows):
+        raise ValueError(f"cv gives more than the limit of {MOST_FOLDS:,} folds; ask it for fewer.")
 
 
 def make_splits(cv: Any, X: Any, y: NDArray[Any], groups: NDArray[Any] | None) -> list[Split]:
@@ -113,8 +132,12 @@ def make_splits(cv: Any, X: Any, y: NDArray[Any], groups: NDArray[Any] | None) -
     with _FILTER_LOCK, warnings.catch_warnings():
         # `compare` says both once, with the names; scikit-learn says them for every repeat.
         warnings.filterwarnings("ignore", "The least populated class|The groups parameter is ign")
-        pairs = cv.split(X, y, groups=groups) if hasattr(cv, "split") else cv
-        splits = [_check_split(pair, number, len(y)) for number, pair in enumerate(pairs)]
+        if type(cv).__module__.startswith("sklearn."):  # it can tell at once
+            _check_number(cv.get_n_splits(X, y, groups), len(y))
+        splits: list[Split] = []
+        for pair in cv.split(X, y, groups=groups) if hasattr(cv, "split") else cv:
+            _check_number(len(splits) + 1, len(y))
+            splits.append(_check_split(pair, len(splits), len(y)))
     if not splits:
         raise ValueError("cv gave no splits; if it is a generator, it may have been used up.")
     return splits

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Floats, Integers, Picklable, blocks, varies
+from hubkit._core import Booleans, Floats, Integers, Picklable, blocks, varies
 from hubkit.datasets import NominalLike, check_nominal
-from hubkit.neighbors import LARGEST_VALUE, Metric, MetricLike, resolve_metric
+from hubkit.neighbors import LARGEST_VALUE, Metric, MetricLike, Vocabulary, is_wide, resolve_metric
 
 BATCH_ENTRIES = 2**22
 
@@ -19,6 +19,8 @@ class RangeScaling(Picklable):
     The columns of a `nominal` feature count as one. Rows are to be searched under `metric`, which
     is fitted here if it does the scaling itself.
     """
+
+    _vocabulary: Vocabulary | None = None  # for wide rows, which have a divisor for each term
 
     def __init__(self, X: Any, metric: MetricLike, nominal: NominalLike = None) -> None:
         self._metric = resolve_metric(metric)
@@ -38,6 +40,9 @@ class RangeScaling(Picklable):
         self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
         if self._metric.scales_features:
             return
+        if is_wide(X) and not features:
+            self._vocabulary = Vocabulary(X)
+            X = self._vocabulary.narrow(X)
         low, high = _as_vector(X.min(axis=0)), _as_vector(X.max(axis=0))
         # Dividing by infinity makes a constant feature add 0, whatever a query holds there.
         self._divisors = np.where(varies(low, high), high - low, np.inf)
@@ -75,13 +80,23 @@ class RangeScaling(Picklable):
         scaled = self._divide(X, rows)
         is_constant = np.isinf(self._divisors)
         if self._metric.is_angular and is_constant.any():
-            return _give_directions(scaled, int(is_constant.argmax()))
+            return _give_directions(scaled, self._first_constant(is_constant))
         return scaled
+
+    def _first_constant(self, is_constant: Booleans) -> int:
+        if self._vocabulary is None or self._vocabulary.columns is None:
+            return int(is_constant.argmax())
+        varying = self._vocabulary.columns[~is_constant]
+        return int(np.setdiff1d(np.arange(len(varying) + 1), varying)[0])
 
     def _divide(self, X: Any, rows: Integers | None) -> Any:
         if self._keeps_sparse(X):
-            scaled = (X if rows is None else X[rows]).astype(np.float64)
-            scaled.data /= self._divisors[scaled.indices]
+            chosen = X if rows is None else X[rows]
+            scaled = (chosen if sparse.issparse(X) else sparse.csr_matrix(chosen)).astype(
+                np.float64
+            )
+            terms = scaled.indices if self._vocabulary is None else self._vocabulary.terms(scaled)
+            scaled.data /= self._divisors[terms]
             return scaled
         scaled = np.empty((X.shape[0] if rows is None else len(rows), X.shape[1]))
         origin = 0.0 if self._origin is None else self._origin
@@ -93,7 +108,7 @@ class RangeScaling(Picklable):
         return scaled
 
     def _keeps_sparse(self, X: Any) -> bool:
-        return sparse.issparse(X) and self._origin is None
+        return self._vocabulary is not None or (sparse.issparse(X) and self._origin is None)
 
 
 def _give_directions(scaled: Any, unused: int) -> Any:

@@ -10,6 +10,7 @@ from scipy import sparse
 from hubkit._core import Floats, Integers, blocks, run_tasks
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, row_blocks, values_per_row
 from hubkit.neighbors._vectors import aligned_empty, round_up
+from hubkit.neighbors._vocabulary import Vocabulary
 from hubkit.neighbors.exact._brute import BruteForce, NeighborLists
 from hubkit.neighbors.exact._lists import empty_lists
 from hubkit.neighbors.exact._visiting import round_robin
@@ -21,7 +22,6 @@ from hubkit.neighbors.exact.bits._counts import (
     compare_block,
     finish,
 )
-from hubkit.neighbors.exact.inverted._index import Vocabulary
 from hubkit.neighbors.metrics._base import ExactMethod
 from hubkit.neighbors.metrics._bits import BitMetric
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubkit._core import blocks
-from hubkit.neighbors._rows import BLOCK_VALUES, Rows, csr_parts, read_only
+from hubkit.neighbors._rows import BLOCK_VALUES, Rows, csr_parts
 from hubkit.neighbors._vectors import LANES, outer_kernel
 from hubkit.neighbors.exact.products._codes import SMALLEST_RADIUS
 from hubkit.neighbors.metrics._pairs import COSINE, EUCLIDEAN, INNER_PRODUCT, MANHATTAN, add_lanes
@@ -39,27 +39,6 @@ class SparseRows(NamedTuple):
     bases: NDArray[np.float64]  # less the margin
     scales: NDArray[np.float64]
     margins: NDArray[np.float64]
-
-
-class Vocabulary:
-    """Numbers the columns as terms, so that a very wide matrix costs no more than its entries."""
-
-    def __init__(self, items: Rows) -> None:
-        is_wide = items.shape[1] > BLOCK_VALUES + items.nnz // 8
-        # The width ends the list as a term that no item has; every unknown column becomes it.
-        self._columns = np.append(np.unique(items.indices), items.shape[1]) if is_wide else None
-        self.size = items.shape[1] if self._columns is None else len(self._columns)
-
-    def terms(self, rows: Rows) -> NDArray[np.int32]:
-        """The term of each stored entry."""
-        if self._columns is None:
-            return read_only(rows.indices, np.int32)
-        terms = np.empty(rows.nnz, np.int32)
-        for block in blocks(rows.nnz, BLOCK_VALUES):
-            found = np.searchsorted(self._columns, rows.indices[block])
-            is_known = self._columns[found] == rows.indices[block]
-            terms[block] = np.where(is_known, found, self.size - 1)
-        return read_only(terms, np.int32)
 
 
 def invert(

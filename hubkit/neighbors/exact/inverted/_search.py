@@ -5,10 +5,11 @@ import numpy as np
 from hubkit._core import Integers, blocks, run_tasks
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors._vectors import LANES, aligned_empty
+from hubkit.neighbors._vocabulary import Vocabulary
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._shortlists import empty_shortlists
 from hubkit.neighbors.exact._visiting import ForNeededRows
-from hubkit.neighbors.exact.inverted._index import Vocabulary, describe, invert, sums_are_exact
+from hubkit.neighbors.exact.inverted._index import describe, invert, sums_are_exact
 from hubkit.neighbors.exact.inverted._screen import BATCH, SparseJob, Workspace, search_batches
 from hubkit.neighbors.metrics._base import Metric
 from hubkit.neighbors.metrics._pairs import rounding
