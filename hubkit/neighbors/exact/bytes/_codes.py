@@ -18,6 +18,9 @@ from hubkit.neighbors._rows import read_only, row_blocks
 from hubkit.neighbors._vectors import outer_kernel, round_up
 
 N_SAMPLES, LARGEST_SAMPLE = 5, 256
+# Spans, in mean differences between two rows' values. Past the first, rounding hides most of what
+# tells near rows from far ones, so that clipping long tails costs less.
+COARSE, FINE = 28, 16
 WIDENED_VALUES = 2**17  # converted to float64 at once, which stay in the cache
 
 
@@ -54,10 +57,24 @@ def fit_grid(items: NDArray[Any], shuffled: NDArray[np.int64]) -> Grid:
     is_whole = span <= 255 and all((part == np.rint(part)).all() for part in (sampled, maximum))
     if is_whole:
         span = 255.0  # a step of 1 rounds whole numbers without error
+    middle = (usual_low + usual_high) / 2
+    if not is_whole and span > COARSE * (
+        gap := np.abs(np.diff(sampled, axis=1)).sum() / sampled.size
+    ):
+        medians, bulk = _bulk(items[samples[0]].astype(np.float64))
+        if 0 < (narrow := max(bulk, FINE * gap)) < 0.75 * span:
+            middle, span = medians, narrow
     span = max(span, 1e-300)
-    centred = (usual_low + usual_high - span) / 2
+    centred = middle - span / 2
     low = np.maximum(np.minimum(np.rint(centred) if is_whole else centred, maximum - span), minimum)
     return Grid(minimum, maximum, low, float(255 / span))
+
+
+def _bulk(sample: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
+    """Each feature's median, and the span about them that holds nearly all other values."""
+    medians = np.median(sample, axis=0)
+    deviations = np.abs(sample - medians)[sample != medians]
+    return medians, 2 * float(np.quantile(deviations, 0.995)) if len(deviations) else 0.0
 
 
 def encode(rows: NDArray[Any], grid: Grid, n_threads: int) -> Codes:
