@@ -34,6 +34,7 @@ from hubkit.datasets.columns._values import (
     settle_groups,
     settle_ids,
     settle_labels,
+    twins,
     warn_of_new_labels,
 )
 
@@ -53,10 +54,13 @@ def assemble(
         add_categories(plan, aligned)
 
     matrices, columns = [], []
+    has_codes = False
     for file, table, own_plan in parts:
         with naming(file):
             matrices.append(encode_features(table, own_plan))
-            columns.append(row_values(table, own_plan, options))
+            columns.append(row_values(table, own_plan, options, has_codes))
+            if len(files) > 1 and table is first and "y" in columns[0]:
+                has_codes = bool(twins(columns[0]["y"]))
             _check_row_values(table, plan, columns[-1], columns[0], is_training=table is first)
     roles = [role for role in columns[0] if all(role in part for part in columns)]
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}

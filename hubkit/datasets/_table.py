@@ -242,6 +242,10 @@ def transposed(table: RawTable, label: str | int | None) -> RawTable:
             if row not in result.text:
                 result.text[int(row)] = np.full(len(items), None, object)
             result.text[int(row)][at] = table.text[column][row]
+        for row in np.flatnonzero(pd.notna(table.spellings.get(column, []))):
+            if row not in result.spellings:
+                result.spellings[int(row)] = np.full(len(items), None, object)
+            result.spellings[int(row)][at] = table.spellings[column][row]
     if table.names is not None:
         if 0 in keys and table.names[0] == label and label not in (result.names or []):
             result.beside_names = {table.names[0]}

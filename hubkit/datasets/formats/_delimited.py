@@ -22,7 +22,7 @@ from hubkit.datasets.text._header import Layout, find_layout
 # Before 3.1, pandas rounds correctly only when asked; from then on it warns when asked.
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
-_WIDE = 500  # from about here on, pandas spends more time on columns than on cells
+_WIDE = 1000  # from about here on, pandas spends more time on columns than on cells
 _FRACTION = re.compile(r"[.,][0-9]*[1-9](?![0-9]*[eE]\+)")
 _COMMENT = re.compile(r"[#%!](?![0-9])|\s*$")
 _SEPARATOR_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", SPACES: "spaces"}
@@ -49,14 +49,23 @@ def read_delimited(stream: IO[str], head: list[str], options: LoadOptions) -> It
         layout.notes.insert(0, "decimal commas")
     if options.sep is None:
         layout.notes.insert(0, f"separated by {_SEPARATOR_WORDS.get(sep, repr(sep))}")
-    yield from read_rows(stream, head, layout, sep, decimal, options.decimal is not None)
+    for table in read_rows(stream, head, layout, sep, decimal, options.decimal is not None):
+        if options.transpose and table.spellings and 0 in table.text:
+            # Keep those of the rows that an option names, and not a string for each cell.
+            given = [str(name).casefold() for name in (options.label, options.ids, options.groups)]
+            is_feature = np.array([name.casefold() not in given for name in table.strings(0)])
+            for cells in table.spellings.values():
+                cells[is_feature] = None
+        yield table
 
 
 def spelt_columns(layout: Layout, rows: list[Row], options: LoadOptions) -> list[int]:
     """The columns of numbers that could become labels, ids or groups."""
     table = RawTable(np.empty((0, layout.width)), names=layout.names)
-    columns = set(range(layout.width)) if options.spells_all else set()
-    for wanted in (options.label, options.ids, options.groups):
+    given = (options.label, options.ids, options.groups)
+    names_a_row = options.transpose and options.labels is None and any(given)
+    columns = set(range(layout.width)) if options.spells_all or names_a_row else set()
+    for wanted in given:
         if wanted is not None:
             with suppress(ValueError):  # the plan reports it, unless another file has the column
                 columns.add(table.find("", wanted))
@@ -183,7 +192,7 @@ def _check_widths(rows: Iterable[Row], layout: Layout, sep: str) -> None:
             found -= 1
         if found != width:
             raise ValueError(
-                f"line {line} has {counted(found, 'value')} where the other rows have {width}; "
+                f"line {line} has {counted(found, 'value')} where the other rows have {width:,}; "
                 "correct or remove it, or pass sep=."
             )
 

@@ -89,9 +89,10 @@ def choose_separator(lines: list[str]) -> str:
 
 def _outranks_spaces(trial: _SeparatorTrial, spaced: _SeparatorTrial) -> bool:
     """Labels such as "type 1" yield more numbers when cut at the space, so counts can mislead."""
-    n_glued = sum(1 for word in trial.words if _GLUED_NUMBERS.search(word))
-    # Free text has two numbers in a row now and then, but no even count of words.
-    if not trial.is_even or (n_glued and (spaced.is_even or 2 * n_glued > len(trial.rows))):
+    glued = [word for word in trial.words if _GLUED_NUMBERS.search(word)]
+    # Free text has two numbers in a row too, but mostly letters, and uneven counts of words.
+    n_numeric = sum(2 * sum(map(str.isalpha, word)) < len(word) for word in glued)
+    if not trial.is_even or (glued and spaced.is_even) or 2 * n_numeric > len(trial.rows):
         return False
     if trial.sep == "," and 2 * spaced.n_with_comma > len(spaced.rows):
         return False
