@@ -18,6 +18,7 @@ from hubkit._core._memory import check_fits_in_memory, fits_in_memory
 from hubkit._core._named import Named, named_list, named_text, parameter_text
 from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_object, picklable_class
 from hubkit._core._rounding import varies
+from hubkit._core._row_view import RowView, take_rows
 from hubkit._core._source import SOURCE_HASH, check_workers, submit_checked
 from hubkit._core._threads import blocks, run_tasks, thread_count
 from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
@@ -41,6 +42,7 @@ __all__ = [
     "Named",
     "PathLike",
     "Picklable",
+    "RowView",
     "Seed",
     "State",
     "as_json",
@@ -75,6 +77,7 @@ __all__ = [
     "record_call",
     "run_tasks",
     "submit_checked",
+    "take_rows",
     "thread_count",
     "varies",
     "warn",

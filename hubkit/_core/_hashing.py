@@ -6,6 +6,7 @@ import numpy as np
 import xxhash
 from scipy import sparse
 
+from hubkit._core._row_view import RowView
 from hubkit._core._threads import blocks
 
 
@@ -16,8 +17,8 @@ def content_hash(*parts: Any) -> str:
         if sparse.issparse(part):
             positions = (np.asarray(array, np.int64) for array in (part.indices, part.indptr))
             digest.update(content_hash("csr", part.shape, part.data, *positions).encode())
-        elif isinstance(part, np.ndarray):
-            array = part.astype(str) if part.dtype == object else part
+        elif isinstance(part, np.ndarray | RowView):
+            array = np.asarray(part).astype(str) if part.dtype == object else part
             digest.update(f"{array.dtype.str}{array.shape}".encode())
             for rows in blocks(len(array), 2**22 // max(1, array[:1].nbytes)):
                 digest.update(np.ascontiguousarray(array[rows]).view(np.uint8).data)

@@ -12,6 +12,7 @@ from hubkit._core import (
     Floats,
     Integers,
     Picklable,
+    RowView,
     Seed,
     State,
     blocks,
@@ -32,7 +33,7 @@ from hubkit.neighbors.cache._resume import is_long, search_resumably
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._lists import drop_last_column, items_left
 from hubkit.neighbors.exact._search import Request
-from hubkit.neighbors.metrics._base import ExactMethod
+from hubkit.neighbors.metrics._base import ExactMethod, Screens
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 from hubkit.neighbors.ties._cut_lists import Copies, find_copies, redraw_cut_lists
 from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
@@ -83,6 +84,9 @@ class NeighborIndex(Picklable):
         thread_count(n_jobs)
         self.cache, self.n_jobs = cache, n_jobs
         self.ties, self.random_state = ties, tie_seed(ties, random_state) or 0
+        is_local = self.is_exact and not self.backend.is_distributed
+        if isinstance(X, RowView) and not (is_local and Screens.PRODUCTS in unfitted.screens):
+            X = np.asarray(X)  # other searches need all the rows at once, or lose by shards
         self.items = unfitted.as_rows(X)
         self.n_items: int = self.items.shape[0]
         self._columns = list(getattr(X, "columns", ()))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
-from hubkit._core import blocks
+from hubkit._core import RowView, blocks
 from hubkit.datasets import Dataset, refuse_series
 
 # What a user passes, data frames included.
 RowsLike: TypeAlias = ArrayLike | sparse.spmatrix | sparse.sparray
-Rows = Any  # checked: a 2-D NumPy array, possibly memory-mapped, or a SciPy CSR matrix
+Rows = Any  # checked: a 2-D NumPy array, possibly memory-mapped; a CSR matrix; or a `RowView`
 
 # Sums of squares stay finite below this, for any realistic number of features.
 LARGEST_VALUE = 1e150
@@ -21,7 +21,7 @@ BLOCK_VALUES = 2**20
 
 def check_rows(X: RowsLike, name: str = "X", *, allow_nan: bool = False) -> Rows:
     """Return `X` as a finite 2-D array, in its own type and not copied, or as canonical CSR."""
-    rows: Rows = X if sparse.issparse(X) else _numeric_array(X, name)
+    rows: Rows = X if sparse.issparse(X) or isinstance(X, RowView) else _numeric_array(X, name)
     if rows.ndim != 2:
         raise ValueError(
             f"{name} must be 2-D, a row per point, but has shape {rows.shape}; use "
@@ -59,6 +59,8 @@ def with_repeats_summed(matrix: Rows) -> Rows:
 
 def needs_no_copy(rows: NDArray[Any]) -> bool:
     """Whether dense rows have the kernels' layout already."""
+    if isinstance(rows, RowView):
+        return False
     return rows.dtype == np.float64 and rows.flags.c_contiguous and rows.flags.aligned
 
 

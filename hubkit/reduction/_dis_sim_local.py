@@ -32,6 +32,7 @@ class DisSimLocal(Reducer):
 
     can_be_negative = True
     _name = "dis_sim_local"
+    _item_attributes = ("_centroid_distances",)
     _default_metric = "euclidean"
 
     def __init__(

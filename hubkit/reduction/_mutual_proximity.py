@@ -23,6 +23,7 @@ class MutualProximityGaussian(Reducer):
     """
 
     _name = "mp_gaussian"
+    _item_attributes = ("_means", "_deviations")
     _has_neighborhood = False
 
     def _measure_items(self, search: SharedSearch, y: ArrayLike | None) -> None:

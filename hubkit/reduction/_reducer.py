@@ -91,6 +91,8 @@ class Reducer(IndexEstimator):
     _needs_labels: ClassVar[bool] = False
     _uses_bank: ClassVar[bool] = True
     _has_neighborhood: ClassVar[bool] = True
+    # Its fitted arrays, if each has a row per item that depends only on that item and the bank.
+    _item_attributes: ClassVar[tuple[str, ...]] = ()
     _default_metric: ClassVar[MetricLike] = IndexOptions.metric
     _fitted_attribute = "_shared"
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hubkit._core import Floats, Integers, kernel
-from hubkit.neighbors import Metric, read_only
+from hubkit.neighbors import Metric, read_only, row_blocks
 from hubkit.reduction._offset_rules import NearestMean
 from hubkit.reduction._reducer import Grid, Reducer
 from hubkit.reduction._search import Candidates, SharedSearch
@@ -19,9 +19,12 @@ class _RadiusReducer(Reducer):
     def _radii(self, lists: Candidates, block: slice) -> Floats:
         distances = lists.distances[block]
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
-        # A running sum adds in the same order whatever the shape of the block.
-        sums = np.cumsum(distances[:, : self.n_neighbors], axis=1)
-        return sums[np.arange(len(counts)), counts - 1] / counts
+        radii = np.empty(len(counts))
+        for rows in row_blocks(distances):
+            # A running sum adds in the same order whatever the shape of the block.
+            sums = np.cumsum(distances[rows, : self.n_neighbors], axis=1)
+            radii[rows] = sums[np.arange(len(sums)), counts[rows] - 1] / counts[rows]
+        return radii
 
     def _grid(self, search: SharedSearch) -> Grid:
         return [[{"n_neighbors": size}] for size in self._sizes(search, (100, 30, 10, 5))]
@@ -71,6 +74,7 @@ class LocalScaling(RatioReducer):
     """
 
     _name = "local_scaling"
+    _item_attributes = ("radii_",)
 
     def _radii(self, lists: Candidates, block: slice) -> Floats:
         counts = np.minimum(lists.lengths[block], self.n_neighbors)
@@ -94,6 +98,7 @@ class NICDM(RatioReducer):
     """
 
     _name = "nicdm"
+    _item_attributes = ("radii_",)
 
     def _values(self, candidates: Candidates, block: slice) -> Floats:
         return self._ratios(candidates, block, squared=False)
@@ -116,6 +121,7 @@ class CSLS(_RadiusReducer):
 
     can_be_negative = True
     _name = "csls"
+    _item_attributes = ("radii_", "offsets_")
 
     @property
     def _has_offsets(self) -> bool:

@@ -1,7 +1,8 @@
 """All the searching that reducers do, so that several of them can share it."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from hubkit.neighbors import (
     order_ties,
     recall_of,
 )
+
+PART_ITEMS = 2**13
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,22 @@ class SharedSearch(Picklable):
         other = copy.copy(self)
         other.bank = None
         return other
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether the items' lists of the bank are many, and come out the same a part at a time."""
+        index, metric = self.index, self.index.metric
+        is_plain = index.is_exact and not index.backend.is_distributed and index.ties == "first"
+        is_fixed = not (metric.fitted_to_data or metric.is_precomputed)
+        return self.bank is not None and index.n_items > PART_ITEMS and is_plain and is_fixed
+
+    def parts(self) -> Iterator["SharedSearch"]:
+        """Each part of the items, with the whole bank."""
+        options = IndexOptions.held_by(self.index)
+        if options.cache is True:  # it would hold the lists of every part
+            options = replace(options, cache=False)
+        for block in blocks(self.index.n_items, PART_ITEMS):
+            yield SharedSearch(options.index(self.index.items[block]), self.bank)
 
     def candidates(
         self,

@@ -49,7 +49,7 @@ def merge_lists(
     for query in range(len(indices)):
         # From the back: each new entry moves past the old ones that it beats.
         kept = k
-        for taken in range(k - 1, -1, -1):
+        for taken in range(new_indices.shape[1] - 1, -1, -1):
             value = new_distances[query, taken]
             if new_indices[query, taken] == NO_ITEM:
                 continue

@@ -5,6 +5,7 @@ rows where they lie. Rows that would need a large copy, or that lie on disk, are
 unless they are searched again and fit in memory.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy import sparse
 
-from hubkit._core import Floats, Integers, blocks, fits_in_memory
+from hubkit._core import Floats, Integers, RowView, blocks, fits_in_memory
 from hubkit.neighbors._rows import Rows, kernel_rows, needs_no_copy, read_only, row_blocks
 from hubkit.neighbors._stored import is_stored, stored_type
 from hubkit.neighbors.exact._brute import LONG_LIST, BruteForce, NeighborLists
@@ -46,7 +47,7 @@ class Layout(NamedTuple):
 
 
 def _is_in_memory(rows: Rows) -> bool:
-    return not sparse.issparse(rows) and not isinstance(rows, np.memmap)
+    return not sparse.issparse(rows) and not isinstance(rows, np.memmap | RowView)
 
 
 def _as_stored(rows: Rows) -> Rows:
@@ -98,7 +99,7 @@ class ExactSearch:
         if _is_whole(queries, layout):
             return search(layout.convert(queries), query_tags)
         indices, distances = empty_lists(n_queries, k)
-        for block in _query_blocks(queries, k):
+        for block in _query_blocks(n_queries, queries.shape[1], k):
             rows = layout.convert(queries[block])
             indices[block], distances[block] = search(rows, query_tags[block])
         return indices, distances
@@ -159,6 +160,8 @@ class ExactSearch:
         """Whether to take all the items at once. A large float64 copy is never made."""
         if layout in self._kept or _is_whole(self.items, layout):
             return True
+        if isinstance(self.items, RowView):  # it is there to spare the copy
+            return False
         is_reused = self._n_asked > n_queries
         may_copy = layout is STORED or needs_no_copy(self.items)
         return is_reused and may_copy and fits_in_memory(4 * self.items.nbytes)
@@ -181,16 +184,39 @@ class ExactSearch:
         item_tags: Integers,
         n_threads: int,
     ) -> NeighborLists:
+        """Each shard first gives its likely share of a list.
+
+        If a list keeps less than all of that, the rest of the shard comes later still and is out.
+        Otherwise the shard is searched again, to the whole depth.
+        """
         indices, distances = empty_lists(len(query_tags), k)
-        for shard in row_blocks(self.items, SHARD_VALUES):
+        shards = row_blocks(self.items, SHARD_VALUES)
+        share = k * shards[0].stop / len(item_tags)
+        first_depth = min(k, max(16, math.ceil(share + 4 * math.sqrt(share))))
+
+        def merge(shard: slice, asked: Integers, places: slice) -> None:
             offsets = None if self.offsets is None else self.offsets[shard]
             part = ExactSearch(layout.convert(self.items[shard]), self.metric, offsets)
             tags = item_tags[shard]
-            for block in _query_blocks(queries, k):
-                found = part.search(queries[block], k, query_tags[block], tags, n_threads)
-                merge_lists(indices[block], distances[block], *found, shard.start)
-            del part  # before the next is made
+            for block in _query_blocks(len(asked), 2 * queries.shape[1], 2 * k):
+                at = asked[block]
+                found = part.search(queries[at], places.stop, query_tags[at], tags, n_threads)
+                lists = indices[at], distances[at]
+                merge_lists(*lists, *(each[:, places].copy() for each in found), shard.start)
+                indices[at], distances[at] = lists
+
+        for shard in shards:
+            merge(shard, np.arange(len(query_tags)), slice(0, first_depth))
+        for shard in shards if first_depth < k else []:
+            if len(asked := np.flatnonzero(_count_within(indices, shard) == first_depth)):
+                merge(shard, asked, slice(first_depth, k))
         return indices, distances
+
+
+def _count_within(indices: Integers, shard: slice) -> Integers:
+    """How many entries of each list belong to a shard."""
+    parts = (indices[block] for block in row_blocks(indices))
+    return np.concatenate([((x >= shard.start) & (x < shard.stop)).sum(axis=1) for x in parts])
 
 
 def search_exactly(
@@ -210,9 +236,9 @@ def _is_whole(rows: Rows, layout: Layout) -> bool:
     return layout.is_in_place(rows) or rows.shape[0] <= max(1, SHARD_VALUES // rows.shape[1])
 
 
-def _query_blocks(queries: Rows, k: int) -> list[slice]:
+def _query_blocks(n_queries: int, width: int, k: int) -> list[slice]:
     """Each block's rows and lists are held beside the result."""
-    return blocks(queries.shape[0], SHARD_VALUES // max(queries.shape[1], 2 * k))
+    return blocks(n_queries, SHARD_VALUES // max(width, 2 * k))
 
 
 def _search(

@@ -161,14 +161,19 @@ class CosineMetric(CompiledMetric):
         if sparse.issparse(rows):
             squares = np.asarray(rows.power(2).sum(axis=1)).ravel()
         else:
-            # One value shows that most rows are long enough, so only the others are read.
-            squares = np.square(rows[:, rows.shape[1] // 2], dtype=np.float64)
-            short = np.flatnonzero(squares < _SMALLEST_SQUARE)
-            for block in blocks(len(short), BLOCK_VALUES // rows.shape[1]):
-                part = kernel_rows(rows[short[block]], as_sparse=False)
-                squares[short[block]] = np.einsum("ij,ij->i", part, part)
+            parts = (rows[block] for block in row_blocks(rows))
+            squares = np.concatenate([_squared_length_bounds(part) for part in parts])
         if squares.min() < _SMALLEST_SQUARE:
             raise ValueError(
                 f"Row {squares.argmin()} of {name} is all zero, so its cosine distance is "
                 "undefined; drop the row or choose another metric."
             )
+
+
+def _squared_length_bounds(rows: NDArray[Any]) -> Floats:
+    """A lower bound on each squared length. One value shows that most rows are long enough."""
+    squares = np.square(rows[:, rows.shape[1] // 2], dtype=np.float64)
+    if (is_short := squares < _SMALLEST_SQUARE).any():
+        short = rows[is_short].astype(np.float64)
+        squares[is_short] = np.einsum("ij,ij->i", short, short)
+    return squares
