@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := -m pytest -q -n auto --maxprocesses 8
 
-.PHONY: demo test test-slow test-floors lint docs check-install
+.PHONY: demo test test-slow test-floors lint docs check-install check-wheels
 
 demo: $(VENV)/installed
 	$(BIN)/hubkit compare wine breast_cancer digits -k 10 --scale minmax --no-cache
@@ -30,6 +30,9 @@ docs: $(VENV)/installed-dev
 
 check-install:
 	PYTHON=$(PYTHON) .ci/check-install
+
+check-wheels: | $(BIN)/pip
+	VENV=$(VENV) .ci/check-wheels
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

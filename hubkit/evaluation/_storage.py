@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import PathLike, check_format_version
-from hubkit.scores import KEY_COLUMNS, Score
+from hubkit.evaluation._integrity import check_tables
+from hubkit.scores import Score
 
 FORMAT = "hubkit-comparison"
 FORMAT_VERSION = 2
@@ -21,9 +22,11 @@ _DTYPES = {"integer": "int64", "optional_integer": "Int64", "number": "float64",
 
 def to_json(fields: dict[str, Any]) -> str:
     """Return the text for a comparison's fields. Every float keeps all its bits."""
-    document = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    document: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
     document |= {name: fields[name] for name in _RECORDS | _OPTIONAL_RECORDS}
-    document |= {name: _encode_table(fields[name]) for name in _TABLES + _OPTIONAL_TABLES}
+    tables = {name: fields[name] for name in _TABLES + _OPTIONAL_TABLES}
+    document |= {name: _encode_table(table) for name, table in tables.items()}
+    document |= {"n_rows": {name: len(t) for name, t in tables.items() if t is not None}}
     return json.dumps(document, allow_nan=False) + "\n"
 
 
@@ -43,22 +46,19 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         fields: dict[str, Any] = tables | {name: document[name] for name in _RECORDS}
         given = {k: kind for k, kind in _OPTIONAL_RECORDS.items() if document.get(k) is not None}
         fields |= {name: document[name] for name in given}
-        # Fail here, not halfway through a report.
-        fields["scores"][[*KEY_COLUMNS, *fields["settings"]["scoring"]]]
-        fields["datasets"][["dataset", "majority_rate", "test_train_ratio"]]
-        for name in _OPTIONAL_TABLES:
-            if fields[name] is not None:
-                fields[name][["dataset", "method", "k", "repeat"]]
         for name, kind in (_RECORDS | given).items():
             if not isinstance(fields[name], kind):
                 raise TypeError(f"{name} is no {kind.__name__}")
         for name, facts in fields.get("score_facts", {}).items():
             Score.from_facts(name, facts)
-        if set(fields["methods"]) != set(fields["scores"]["method"]):
-            raise ValueError("methods and scores disagree")
+        check_tables(fields)
+        for name, n_rows in document.get("n_rows", {}).items():
+            if tables.get(name) is not None and len(tables[name]) != n_rows:
+                raise ValueError(f"{name} has {len(tables[name])} rows, not {n_rows}")
         add_exactness(fields["methods"])
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged ({error!r}); run the comparison again.") from None
+    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
+        reason = error if isinstance(error, ValueError) else repr(error)
+        raise ValueError(f"{path} is damaged ({reason}); run the comparison again.") from None
     return fields
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from hubkit._core import Floats, Integers, Picklable, blocks, thread_count
-from hubkit.neighbors import BLOCK_VALUES, Metric, Rows, kernel_rows, row_blocks
+from hubkit.neighbors import BLOCK_VALUES, Metric, Rows, Vocabulary, kernel_rows, row_blocks
 
 # Up to this many multiplications, pairs are measured singly, which gives equal items equal bits.
 LARGEST_PAIRWISE_JOB = 2**30
@@ -100,9 +100,11 @@ def similarity_blocks(
         return
 
     is_sparse = sparse.issparse(items) or sparse.issparse(bank)
+    vocabulary = Vocabulary(kernel_rows(bank, as_sparse=True)) if is_sparse else None
 
     def prepared(rows: Rows) -> Rows:
         rows = kernel_rows(rows, as_sparse=is_sparse)
+        rows = rows if vocabulary is None else vocabulary.narrow(rows)
         if not metric.is_angular:
             return rows
         shrink = 1 / row_norms(rows)

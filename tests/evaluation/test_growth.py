@@ -12,6 +12,7 @@ from sklearn.model_selection import LeaveOneOut, LeavePOut, RepeatedKFold, Shuff
 import hubkit as hk
 from hubkit.evaluation.folds import _splits
 from hubkit.neighbors import _vocabulary
+from hubkit.reduction import _offset_rules
 from tests.evaluation.naive import smooth_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::hubkit.HubkitWarning")
@@ -60,6 +61,18 @@ def test_wide_sparse_rows_cost_what_they_store_and_score_the_same(options, monke
     pd.testing.assert_frame_equal(scores(1000), plain, check_exact=True)
     with allocating_under(10**7):
         scores(10**8)
+
+
+def test_offsets_of_wide_sparse_rows_cost_what_they_store(monkeypatch):
+    def offsets(width):
+        X = scattered_rows(width, with_gaps=False)[0]
+        reducer = hk.InvertedSoftmax(metric="cosine", cache=False)
+        return reducer.fit(X[:25], bank=X[25:]).offsets_
+
+    by_pairs = offsets(1000)
+    monkeypatch.setattr(_offset_rules, "LARGEST_PAIRWISE_JOB", 0)
+    with allocating_under(10**7):
+        np.testing.assert_allclose(offsets(10**8), by_pairs, rtol=1e-12)
 
 
 @pytest.mark.parametrize(
