@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             args = command.parse_intermixed_args(argv[1:]) if command else parser.parse_args(argv)
             args.argv, args.with_flags = argv, with_flags
             with guarded_outputs(args):
-                args.run(args)
+                status = args.run(args) or 0
             sys.stdout.flush()
     except KeyboardInterrupt:
         say("interrupted")
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _MISTAKE
     finally:
         _settle_output()
-    return 0
+    return status
 
 
 def build_parser() -> Parser:

@@ -16,6 +16,7 @@ class Reranker:
     """Gives the lists of `queries`, or of the items, under any number of reducers.
 
     Reducers are fitted on all the items, but only those that are `allowed` are ever listed.
+    `own` is an item that each query never lists, or -1.
     """
 
     def __init__(
@@ -25,8 +26,10 @@ class Reranker:
         queries: Rows | None,
         n_neighbors: int,
         allowed: Booleans,
+        own: Integers | None = None,
     ) -> None:
-        self._search, self._queries = SharedSearch(index, bank), queries
+        groups = None if own is None else np.arange(index.n_items)
+        self._search, self._queries, self._own = SharedSearch(index, bank, groups), queries, own
         self._k, self._allowed = n_neighbors, allowed
         self._found: dict[int, tuple[Candidates, Candidates]] = {}
 
@@ -65,16 +68,24 @@ class Reranker:
         """At least `depth` of all the items, and exactly that many of the allowed ones."""
         if depth not in self._found:
             if self._allowed.all():
-                whole = self._search.candidates(depth, self._queries)
+                whole = self._nearest(depth)
                 self._found[depth] = whole, whole
             else:
                 enough = math.ceil(1.3 * depth / self._allowed.mean())  # for nearly every query
-                whole = self._search.candidates(enough, self._queries)
+                whole = self._nearest(enough)
                 self._found[depth] = whole, self._only_allowed(whole, depth)
         return self._found[depth]
 
+    def _nearest(self, depth: int, rows: Integers | None = None) -> Candidates:
+        queries, own = self._queries, self._own
+        if rows is not None and queries is not None:
+            queries, own = queries[rows], None if own is None else own[rows]
+        # Every list then has one length, whether or not its query has an item of its own.
+        most = len(self._allowed) - (own is not None)
+        return self._search.candidates(min(depth, most), queries, own)
+
     def _only_allowed(self, whole: Candidates, depth: int) -> Candidates:
-        depth = min(depth, int(self._allowed.sum()))
+        depth = min(depth, int(self._allowed.sum()) - (self._own is not None))
         indices = np.empty((len(whole.lengths), depth), np.int64)
         distances = np.empty(indices.shape)
 
@@ -85,7 +96,7 @@ class Reranker:
             distances[rows] = np.take_along_axis(found.distances, places, axis=1)
             short, deeper = rows[is_allowed.sum(axis=1) < depth], 3 * found.whole.n_neighbors
             for part in blocks(len(short), 4 * BLOCK_VALUES // deeper):
-                fill(short[part], self._search.candidates(deeper, whole.rows[short[part]]))
+                fill(short[part], self._nearest(deeper, short[part]))
 
         fill(np.arange(len(indices)), whole)
         graph = NeighborGraph(indices, distances, len(self._allowed), same_points=False)

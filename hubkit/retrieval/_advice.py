@@ -8,10 +8,11 @@ import numpy as np
 from hubkit._core import Integers, counted, listed, percent
 from hubkit.neighbors import Metric
 from hubkit.retrieval._copies import NEAR_COPY_TOLERANCE, hubs_of_near_copies
-from hubkit.retrieval._inputs import Vectors
+from hubkit.retrieval._inputs import Side
 from hubkit.retrieval._severity import Assessment
 from hubkit.retrieval._standouts import Standouts
 from hubkit.retrieval._trials import Change, Trials
+from hubkit.retrieval._truth import Truth
 
 _HUBS_NAMED = 5
 
@@ -40,14 +41,15 @@ def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
     elif threshold > found.n_lists:
         findings.append(
             f"No item can be named a hub: that takes {threshold} lists, and there are only "
-            f"{found.n_lists}. Give more items and queries, or lower n_neighbors=."
+            f"{found.n_lists}. Give more items and queries, or lower n_neighbors."
         )
     else:
         findings.append(f"No item is in {threshold} lists or more, so none is named a hub.")
     if "recall" in measures:
         findings.append(
-            f"Recall is {measures['recall']:.3f} and MRR {measures['mrr']:.3f} (by chance "
-            f"{chance['recall']:.3f} and {chance['mrr']:.3f})."
+            f"Recall is {measures['recall']:.3f}, MRR {measures['mrr']:.3f} and nDCG "
+            f"{measures['ndcg']:.3f} (by chance {chance['recall']:.3f}, {chance['mrr']:.3f} and "
+            f"{chance['ndcg']:.3f})."
         )
         if _no_better_than_chance(found):
             findings[-1] += (
@@ -66,7 +68,7 @@ def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
     return findings
 
 
-def describe_copies(items: Vectors, queries: Vectors | None) -> list[str]:
+def describe_copies(items: Side, queries: Side | None) -> list[str]:
     """The findings about duplicates."""
     findings = []
     if items.n_copies:
@@ -82,8 +84,24 @@ def describe_copies(items: Vectors, queries: Vectors | None) -> list[str]:
     return findings
 
 
+def describe_left_out(truth: Truth | None, own: Integers | None) -> list[str]:
+    """The findings about what the user asked to leave out."""
+    findings = []
+    if own is not None:
+        findings.append(
+            f"For {np.sum(own >= 0):,} of {len(own):,} queries, the item with the same id is left "
+            "out of the list."
+        )
+    if truth is not None and truth.n_skipped:
+        findings.append(
+            f"Skipped: {truth.n_skipped:,} of {truth.n_skipped + len(truth.pairs):,} right answers "
+            "name an unknown query or item. The scores count only the others."
+        )
+    return findings
+
+
 def near_copy_note(
-    found: Assessment, lists: Integers, queries: Vectors, metric: Metric, same_points: bool
+    found: Assessment, lists: Integers, queries: Side, metric: Metric, same_points: bool
 ) -> str | None:
     """Say so if most of the leading hubs owe their counts to rows that are nearly the same."""
     hubs = np.flatnonzero(found.is_hub)
@@ -165,7 +183,7 @@ def advise(
     verdict: Verdict,
     trials: Trials | None,
     found: Assessment,
-    items: Vectors,
+    items: Side,
     standouts: Standouts | None,
     serving: str,
 ) -> str:
@@ -205,11 +223,18 @@ def describe_serving(folded: Change | None, trials: Trials) -> str:
     )
 
 
-def _describe_standouts(standouts: Standouts, found: Assessment, items: Vectors) -> str:
+def _describe_standouts(standouts: Standouts, found: Assessment, items: Side) -> str:
     names = items.names[items.kept[standouts.rows]]
     named = listed(f"row {name}" if items.ids is None else name for name in names)
     it, them = ("it is", "it") if len(names) == 1 else ("they are", "them")
+    inspect = (
+        f"First inspect {named}: {it} returned for {listed(f'{n:,}' for n in standouts.counts)} of "
+        f"{found.n_lists:,} queries, and no other item for more than {standouts.next_count:,}. "
+        "Empty, boilerplate or planted text can do that."
+    )
     before, after = found.measures, standouts.measures
+    if after is None:
+        return f"{inspect} For the figures without {them}, give longer lists or lower n_neighbors."
     figures = [
         f"two lists share {after['overlap']:.2f} times as many items as random ones",
         f"skewness is {after['skewness']:.2f}",
@@ -222,12 +247,7 @@ def _describe_standouts(standouts: Standouts, found: Assessment, items: Vectors)
     grade = "there is no hubness"
     if standouts.severity != "none":
         grade = f"hubness is {standouts.severity}"
-    return (
-        f"First inspect {named}: {it} returned for {listed(f'{n:,}' for n in standouts.counts)} of "
-        f"{found.n_lists:,} queries, and no other item for more than {standouts.next_count:,}. "
-        f"Empty, boilerplate or planted text can do that. Without {them} {grade}: "
-        f"{listed(figures)}."
-    )
+    return f"{inspect} Without {them} {grade}: {listed(figures)}."
 
 
 def _no_better_than_chance(found: Assessment) -> bool:

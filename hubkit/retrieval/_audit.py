@@ -1,45 +1,62 @@
 """`audit`: is an embedding search dominated by hubs, and would a reduction help?"""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import Booleans, Integers, check_count, parameter_text, record_call, warn
+from hubkit._core import Integers, check_count, counted, parameter_text, record_call, warn
 from hubkit.analysis import backend_words, check_column_order, search_notes
+from hubkit.datasets import warning_of_unused
 from hubkit.neighbors import BackendLike, CacheLike, IndexOptions, MetricLike, resolve_metric
+from hubkit.retrieval import _tables
 from hubkit.retrieval._advice import (
+    Verdict,
     advise,
     decide,
     describe_copies,
     describe_hubness,
+    describe_left_out,
     describe_serving,
     near_copy_note,
 )
 from hubkit.retrieval._code import write_code
 from hubkit.retrieval._inputs import (
     ColumnLike,
-    Vectors,
-    VectorsLike,
+    Columns,
+    Side,
+    TextsLike,
     check_sizes,
-    in_same_columns,
-    read_relevance,
+    find_relevance,
+    match_truth,
+    own_items,
+    read_side,
     read_vectors,
 )
-from hubkit.retrieval._methods import ReductionsLike, choose_methods
-from hubkit.retrieval._relevance import TruthLike
+from hubkit.retrieval._lists import GivenLists, ListsLike, holds_lists, read_lists
+from hubkit.retrieval._methods import Method, ReductionsLike, choose_methods
+from hubkit.retrieval._relevance import Relevance
 from hubkit.retrieval._reranking import folded_lists, rerank
 from hubkit.retrieval._result import Audit
-from hubkit.retrieval._severity import assess
-from hubkit.retrieval._standouts import find_standouts
+from hubkit.retrieval._search import AuditedSearch, first_kept, self_match_note
+from hubkit.retrieval._severity import Assessment, assess
+from hubkit.retrieval._sources import VectorFile, VectorsLike, in_same_columns, open_vectors
+from hubkit.retrieval._standouts import MOST_STANDOUTS, Standouts, find_standouts
 from hubkit.retrieval._trials import Judge, Parts, Trials, obstacle_to_judging, obstacle_to_trials
+from hubkit.retrieval._truth import Truth, TruthLike
+
+_DEFAULT_NEIGHBORS = 10
+_DATA = (
+    *("items", "queries", "ids", "query_ids", "truth"),
+    *("labels", "query_labels", "texts", "query_texts"),
+)
 
 
 def audit(
-    items: VectorsLike,
+    items: VectorsLike | ListsLike,
     queries: VectorsLike | None = None,
     *,
     ids: ColumnLike = None,
@@ -47,7 +64,15 @@ def audit(
     truth: TruthLike | None = None,
     labels: ColumnLike = None,
     query_labels: ColumnLike = None,
-    n_neighbors: int = 10,
+    texts: TextsLike = None,
+    query_texts: TextsLike = None,
+    exclude_self: bool = False,
+    skip_unknown: bool = False,
+    features: str | None = None,
+    query_features: str | None = None,
+    encoding: str | None = None,
+    n_items: int | None = None,
+    n_neighbors: int | Iterable[int] = 10,
     reductions: ReductionsLike = None,
     n_candidates: int = 100,
     duplicate_tolerance: float | None = None,
@@ -61,21 +86,36 @@ def audit(
 
     Parameters
     ----------
-    items : array-like, sparse matrix, Dataset or path
-        The vectors in the index.
-    queries : array-like, sparse matrix, Dataset or path, optional
+    items : array-like, sparse matrix, Dataset, NeighborGraph, mapping, or a source for `load`
+        The vectors in the index. Or else the lists that a real system returned: a graph, a TREC
+        run file, or ``{query: {item: score}}``. Those are measured as they are, with no trials.
+    queries : array-like, sparse matrix, Dataset, or a source for `load`, optional
         A sample of real queries. Without it, each item is a query for the others.
-    ids, query_ids : array-like or path, optional
-        A name for each row; a text file holds one a line.
+    ids, query_ids : array-like, path or str, optional
+        A name for each row; a text file with one a line; or a column of the vectors' file.
     truth : pairs, mapping or path, optional
         The right items of each query: (query, item) pairs, perhaps with a relevance; a mapping
         from query to items; one item for each query; or a file of CSV or TREC qrels. Rows go by
-        id, or else by row number from 0. A relevance above 0 counts as right, and a query with no
-        right item is not scored.
+        id, or else by row number from 0. A relevance above 0 counts as right, and is the gain in
+        nDCG. A query with no right item is not scored.
     labels, query_labels : array-like or path, optional
         In place of `truth`: an item is right for a query that has its label.
-    n_neighbors : int, default=10
-        The length of a result list.
+    texts, query_texts : array-like, mapping, path or str, optional
+        Given as the ids are, or by id. The report shows each hub's text, and queries that hit it.
+    exclude_self : bool, default=False
+        Leave the item that has a query's id out of that query's list.
+    skip_unknown : bool, default=False
+        Leave out the pairs of `truth` that name an unknown query or item, instead of refusing.
+    features, query_features : str, optional
+        The column or array that holds the vectors, where a file has several. `query_features` is
+        `features` by default.
+    encoding : str, optional
+        That of every text file. By default it is recognised.
+    n_items : int, optional
+        The size of the index, for a run without `ids`.
+    n_neighbors : int or list of int, default=10
+        The length of a result list. Of several the largest is the length, and retrieval is
+        scored at each.
     reductions : list of str or Reducer, optional
         Reducers, their names, ``"name:key=value"`` or ``"centering"``, each tried as it is given.
         By default those that suit the metric and data, each with its parameters tuned.
@@ -91,56 +131,207 @@ def audit(
     Returns
     -------
     Audit
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> items = rng.normal(size=(300, 32))
+    >>> queries = items + rng.normal(size=(300, 32)) + 2 * rng.normal(size=32)
+    >>> hk.audit(items, queries, truth=np.arange(300), reductions=["csls"]).recommended
+    'csls'
     """
-    inputs = ("items", "queries", "ids", "query_ids", "truth", "labels", "query_labels")
-    call = record_call("audit", audit, locals(), inputs)
-    k = check_count("n_neighbors", n_neighbors)
+    call = record_call("audit", audit, locals(), _DATA)
+    ks = _check_ks(n_neighbors)
+    k, seed = ks[-1], check_count("random_state", random_state, 0)
     n_candidates = max(2 * k, check_count("n_candidates", n_candidates))
-    seed = check_count("random_state", random_state, 0)
-    resolved, searched_by = resolve_metric(metric), backend_words(backend)
-    if resolved.is_precomputed:
-        raise ValueError("An audit needs vectors, not precomputed distances; use hk.analyze.")
-    same_points = queries is None
-    if same_points and (query_ids is not None or query_labels is not None):
-        raise ValueError("query_ids and query_labels need queries; pass queries=.")
+    options, resolved = IndexOptions(metric, backend, cache, n_jobs), resolve_metric(metric)
+    columns = Columns(ids, labels, texts, encoding)
+    query_columns = Columns(query_ids, query_labels, query_texts, encoding)
 
-    check_column_order(items, queries)
-    items, queries = in_same_columns(items, queries)
-    item_set = read_vectors("items", items, ids, labels, resolved, duplicate_tolerance)
-    query_set = None
-    if queries is not None:
-        query_set = read_vectors(
-            "queries", queries, query_ids, query_labels, resolved, duplicate_tolerance
-        )
-    check_sizes(item_set, query_set, k)
-    relevance = read_relevance(
-        truth, item_set, query_set, labels is not None or query_labels is not None
-    )
-    n_items, n_lists = len(item_set.kept), len((query_set or item_set).kept)
-    parts = Parts.draw(n_lists, same_points, seed)
+    with warning_of_unused({"features": query_features or features, "encoding": encoding}):
+        given, query_set = None, None
+        read: TruthLike | Truth | None = truth
+        if holds_lists(items, encoding):
+            _refuse_for_lists(queries=queries, reductions=reductions, features=features)
+            given = read_lists(
+                items,
+                columns.read_ids(),
+                query_columns.read_ids(),
+                truth,
+                n_items=None if n_items is None else check_count("n_items", n_items),
+                depth=k + MOST_STANDOUTS + 1,
+                skip_unknown=skip_unknown,
+                encoding=encoding,
+            )
+            item_set = read_side(
+                "items", given.n_items, replace(columns, ids=given.ids), given.name
+            )
+            if given.graph is None or not given.graph.same_points:
+                named = replace(query_columns, ids=given.query_ids)
+                query_set = read_side("queries", len(given.indices), named, None)
+            if ks == [_DEFAULT_NEIGHBORS]:
+                k = min(k, given.indices.shape[1])
+            read = given.truth
+        else:
+            if resolved.is_precomputed:
+                raise ValueError(
+                    "An audit needs vectors, not precomputed distances; use hk.analyze."
+                )
+            if n_items is not None:
+                raise ValueError("n_items is for a run file, but vectors were given; leave it out.")
+            check_column_order(items, queries)
+            reading = {"features": features, "encoding": encoding}
+            items = open_vectors("items", items, ids, reading)
+            reading["features"] = query_features or features
+            queries = open_vectors("queries", queries, query_ids, reading)
+            if reading["features"] and not any(isinstance(x, VectorFile) for x in (items, queries)):
+                raise ValueError("features picks the vectors from a file, but none was given.")
+            items, queries = in_same_columns(items, queries)
+            item_set = read_vectors("items", items, columns, resolved, duplicate_tolerance)
+            if queries is not None:
+                query_set = read_vectors(
+                    "queries", queries, query_columns, resolved, duplicate_tolerance
+                )
+        if query_set is None and any(x is not None for x in (query_ids, query_labels, query_texts)):
+            raise ValueError("query_ids, query_labels and query_texts need queries; pass queries=.")
 
-    vectors = item_set.distinct, None if query_set is None else query_set.distinct
-    options = IndexOptions(metric, backend, cache, n_jobs)
-    dense = not any(map(sparse.issparse, vectors))
+        check_sizes(item_set, query_set, k)
+        namesakes = own_items(item_set, query_set, exclude_self)
+        own = namesakes if exclude_self else None
+        matched = match_truth(read, item_set, query_set, skip_unknown, encoding)
+    has_labels = labels is not None or query_labels is not None
+    relevance = find_relevance(matched, item_set, query_set, own, has_labels)
+    if relevance is not None and len(ks) > 1:
+        relevance = replace(relevance, cutoffs=tuple(ks))
+    parts = Parts.draw(len((query_set or item_set).kept), query_set is None, seed)
+    subject = _Subject(item_set, query_set, namesakes, own, matched, relevance, parts, k, call)
+    if given is not None:
+        return _audit_lists(subject, given)
+    dense = not any(sparse.issparse(side.distinct) for side in (item_set, query_set) if side)
     methods = choose_methods(reductions, options, n_candidates, dense=dense)
+    return _audit_vectors(subject, methods, options, seed, duplicate_tolerance)
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """The checked inputs. `namesakes` are the items with the queries' ids: `own` if left out."""
+
+    items: Side
+    queries: Side | None
+    namesakes: Integers | None
+    own: Integers | None
+    truth: Truth | None
+    relevance: Relevance | None
+    parts: Parts
+    k: int
+    call: str
+
+    def examine(
+        self, lists_of: Callable[[int], Integers]
+    ) -> tuple[Assessment, Standouts | None, list[str]]:
+        """The hubness of the unreduced lists, any items far above the rest, and any warning."""
+        lists, n_items, same_points = lists_of(self.k), len(self.items.kept), self.queries is None
+        found = assess(lists, n_items, same_points, self.relevance)
+        standouts = find_standouts(found, lists_of, self.k, same_points, self.relevance)
+        if self.namesakes is None:
+            return found, standouts, []
+        note = self_match_note(lists, self.namesakes, n_items, self.relevance)
+        return found, standouts, [note] if note else []
+
+    def result(
+        self, lists: Integers, found: Assessment, trials: Trials | None, **fields: Any
+    ) -> Audit:
+        items, asking = self.items, self.queries or self.items
+        hubs = _tables.hub_table(items, asking, lists, found, self.relevance)
+        for note in fields["notes"]:
+            warn(note)
+        return Audit(
+            severity=found.severity,
+            findings=describe_hubness(found, hubs["id"].tolist())
+            + describe_copies(items, self.queries)
+            + describe_left_out(self.truth, self.own),
+            measures=found.measures,
+            chance=found.chance,
+            hub_threshold=found.threshold,
+            hubs=hubs,
+            duplicates=_tables.duplicate_table(items, lists, found),
+            items=_tables.item_table(items, found),
+            queries=_tables.query_table(asking, self.parts, found),
+            trials=pd.DataFrame(columns=["reduction"]) if trials is None else trials.table(),
+            trial_chance={} if trials is None else trials.chance(),
+            ranked_by="hubness" if trials is None else trials.ranked_by,
+            name=items.name,
+            n_items=len(items.position),
+            n_queries=None if self.queries is None else len(self.queries.position),
+            n_distinct_items=len(items.kept),
+            n_distinct_queries=len(asking.kept),
+            n_neighbors=self.k,
+            call=self.call,
+            **fields,
+        )
+
+
+def _audit_lists(subject: _Subject, given: GivenLists) -> Audit:
+    k, deep, notes = subject.k, given.indices, list(given.notes)
+    if subject.own is not None:
+        deep = first_kept(deep, deep != subject.own[:, None], deep.shape[1])
+    lengths = (deep >= 0).sum(axis=1)
+    if (lengths >= k).sum() < 2:
+        most = np.sort(lengths)[-2]
+        raise ValueError(
+            f"n_neighbors={k}, but the lists hold only {counted(most, 'item')}; lower n_neighbors."
+        )
+    if n_short := int((lengths < k).sum()):
+        notes.append(
+            f"{n_short:,} of {len(deep):,} lists hold fewer than {k} items. They count in the "
+            "scores of retrieval, but not in the figures of hubness."
+        )
+    found, standouts, warnings = subject.examine(lambda depth: deep[:, :depth])
+    verdict = Verdict(None, "That takes the vectors.", "No reduction was tried.")
+    graph = given.graph
+    return subject.result(
+        deep[:, :k],
+        found,
+        None,
+        recommended=None,
+        advice=advise(verdict, None, found, subject.items, standouts, ""),
+        code="",
+        offsets=pd.DataFrame(index=np.arange(given.n_items)),
+        metric=(graph and graph.metric) or "unknown",
+        backend="given",
+        recall=None if graph is None else graph.recall,
+        notes=notes + warnings,
+    )
+
+
+def _audit_vectors(
+    subject: _Subject,
+    methods: list[Method],
+    options: IndexOptions,
+    seed: int,
+    tolerance: float | None,
+) -> Audit:
+    items, queries, parts, k = subject.items, subject.queries, subject.parts, subject.k
+    n_items, same_points, metric = len(items.kept), queries is None, resolve_metric(options.metric)
+    search = AuditedSearch(items.distinct, queries and queries.distinct, subject.own, options)
     notes = []
     if methods and (obstacle := obstacle_to_trials(parts, n_items)):
         methods, notes = [], [obstacle]
-    judge = Judge(parts, relevance if methods else None, n_items, k, same_points)
+    judge = Judge(parts, subject.relevance if methods else None, n_items, k, same_points)
     if obstacle := obstacle_to_judging(judge):
         notes.append(obstacle)
         judge = replace(judge, relevance=None)
-    reranked = rerank(methods, *vectors, judge, options)
-    graph, tried = reranked.plain.truncate(k), reranked.tried
-    found = assess(graph.indices, n_items, same_points, relevance)
-    standouts = find_standouts(found, reranked.plain, k, *vectors, relevance, options)
-    notes += search_notes(graph, "hk.analyze measures how much that matters.") + reranked.notes
-    if near_copies_note := near_copy_note(
-        found, graph.indices, query_set or item_set, resolved, same_points
-    ):
-        notes.append(near_copies_note)
-    for note in notes:
-        warn(note)
+    reranked = rerank(methods, search, judge)
+    graph, deep, tried = reranked.plain.truncate(k), reranked.plain.indices, reranked.tried
+    found, standouts, warnings = subject.examine(
+        lambda depth: deep[:, :depth] if depth <= deep.shape[1] else search.lists(depth)
+    )
+    notes += warnings + search_notes(graph, "hk.analyze measures how much that matters.")
+    notes += reranked.notes
+    if near_copies := near_copy_note(found, graph.indices, queries or items, metric, same_points):
+        notes.append(near_copies)
 
     trials = None
     if tried:
@@ -152,112 +343,55 @@ def audit(
         for name in ([] if trials is None else trials.ranking())
         if name in tried and (fix := tried[name].correction) is not None
     }
-    verdict = decide(trials, found.severity, corrections, near_copies=near_copies_note is not None)
+    verdict = decide(trials, found.severity, corrections, near_copies=near_copies is not None)
     serving, folded = "", None
     if trials is not None and verdict.reduction in corrections:
-        lists = folded_lists(tried[verdict.reduction], *vectors, judge, options)
+        lists = folded_lists(tried[verdict.reduction], search, judge)
         folded = None if lists is None else trials.gain(lists)
         serving = describe_serving(folded, trials)
-    hubs = _hub_table(item_set, found.counts, found.is_hub, n_lists, found.wrong)
-    return Audit(
-        severity=found.severity,
-        findings=describe_hubness(found, hubs["id"].tolist())
-        + describe_copies(item_set, query_set),
-        measures=found.measures,
-        chance=found.chance,
-        hub_threshold=found.threshold,
-        hubs=hubs,
-        duplicates=_duplicate_table(item_set, graph.indices, found.counts, found.is_hub),
-        items=_item_table(item_set, found.counts, found.is_hub),
-        queries=_query_table(query_set or item_set, parts),
-        trials=pd.DataFrame(columns=["reduction"]) if trials is None else trials.table(),
-        trial_chance={} if trials is None else trials.chance(),
-        ranked_by="hubness" if trials is None else trials.ranked_by,
+    return subject.result(
+        graph.indices,
+        found,
+        trials,
         recommended=verdict.reduction,
-        advice=advise(verdict, trials, found, item_set, standouts, serving),
+        advice=advise(verdict, trials, found, items, standouts, serving),
         code=write_code(
             None if verdict.reduction is None else tried[verdict.reduction],
-            item_set,
-            query_set,
+            items,
+            queries,
             n_neighbors=k,
             n_bank=len(parts.bank),
             seed=seed,
             options=options,
-            tolerance=duplicate_tolerance,
+            tolerance=tolerance,
             folds=folded is None or folded.low > 0,
+            exclude_self=subject.own is not None,
         ),
         offsets=pd.DataFrame(
-            {name: offsets[item_set.position] for name, offsets in reranked.offsets.items()},
-            index=np.arange(len(item_set.position)),
+            {name: offsets[items.position] for name, offsets in reranked.offsets.items()},
+            index=np.arange(len(items.position)),
         ),
         corrections=corrections,
         n_trial_items=judge.n_allowed,
-        name=item_set.name,
-        n_items=len(item_set.position),
-        n_queries=None if query_set is None else len(query_set.position),
-        n_distinct_items=n_items,
-        n_distinct_queries=n_lists,
-        n_neighbors=k,
-        metric=resolved.name,
-        backend=searched_by,
+        metric=metric.name,
+        backend=backend_words(options.backend),
         recall=graph.recall,
         notes=notes,
-        call=call,
     )
 
 
-def _item_table(items: Vectors, counts: Integers, is_hub: Booleans) -> pd.DataFrame:
-    return _every_row(items).assign(occurrences=counts[items.position], hub=is_hub[items.position])
+def _check_ks(n_neighbors: int | Iterable[int]) -> list[int]:
+    is_several = isinstance(n_neighbors, Iterable) and not isinstance(n_neighbors, str)
+    given: Any = n_neighbors if is_several else [n_neighbors]
+    if not (ks := sorted({check_count("n_neighbors", k) for k in given})):
+        raise ValueError("n_neighbors is empty; give at least one length of list.")
+    return ks
 
 
-def _query_table(queries: Vectors, parts: Parts) -> pd.DataFrame:
-    part = np.empty(len(queries.kept), object)
-    part[parts.bank], part[parts.choice], part[parts.final] = "bank", "choice", "final"
-    return _every_row(queries).assign(part=part[queries.position])
-
-
-def _hub_table(
-    items: Vectors,
-    counts: Integers,
-    is_hub: Booleans,
-    n_lists: int,
-    wrong: Integers | None,
-) -> pd.DataFrame:
-    columns: dict[str, NDArray[Any]] = {
-        "occurrences": counts,
-        "query_share": counts / n_lists,
-        "copies": np.bincount(items.position),
-    }
-    if wrong is not None:
-        columns["wrong"] = wrong
-    return _chosen_rows(items, is_hub, columns, by=["occurrences"])
-
-
-def _duplicate_table(
-    items: Vectors, lists: Integers, counts: Integers, is_hub: Booleans
-) -> pd.DataFrame:
-    copies = np.bincount(items.position)
-    # Were the copies left in, each would take a slot until the list is full.
-    wanted = copies[lists]
-    slots = np.clip(lists.shape[1] - (wanted.cumsum(axis=1) - wanted), 0, wanted)
-    columns = {
-        "copies": copies,
-        "occurrences": counts,
-        "slot_share": np.bincount(lists.ravel(), slots.ravel(), len(copies)) / lists.size,
-        "hub": is_hub,
-    }
-    return _chosen_rows(items, copies > 1, columns, by=["slot_share", "copies"])
-
-
-def _every_row(vectors: Vectors) -> pd.DataFrame:
-    return pd.DataFrame({"id": vectors.names, "copy_of": vectors.kept[vectors.position]})
-
-
-def _chosen_rows(
-    items: Vectors,
-    chosen: Booleans,
-    columns: dict[str, NDArray[Any]],
-    by: list[str],
-) -> pd.DataFrame:
-    table = pd.DataFrame({"id": items.names[items.kept], **columns}, index=items.kept)
-    return table[chosen].sort_values(by, ascending=False, kind="stable")
+def _refuse_for_lists(**options: Any) -> None:
+    for name, value in options.items():
+        is_empty = isinstance(value, list | tuple) and list(value) in ([], ["none"])
+        if value is not None and not is_empty:
+            raise ValueError(
+                f"{name} needs the vectors, but result lists were given; leave it out."
+            )

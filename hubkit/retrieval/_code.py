@@ -6,7 +6,7 @@ from typing import Any
 from hubkit._core import CodeWriter, is_ours
 from hubkit.neighbors import IndexOptions, resolve_backend, resolve_metric
 from hubkit.reduction import REDUCTION_NAMES, Reducer, candidate_depth, uses_bank
-from hubkit.retrieval._inputs import Vectors
+from hubkit.retrieval._inputs import Side
 from hubkit.retrieval._methods import own_parameters
 from hubkit.retrieval._reranking import Tried
 
@@ -18,8 +18,8 @@ _FOLDING = [
 
 def write_code(
     tried: Tried | None,
-    items: Vectors,
-    queries: Vectors | None,
+    items: Side,
+    queries: Side | None,
     *,
     n_neighbors: int,
     n_bank: int,
@@ -27,6 +27,7 @@ def write_code(
     options: IndexOptions,
     tolerance: float | None,
     folds: bool,
+    exclude_self: bool,
 ) -> str:
     """Python that sets `neighbors` to each query's item rows, as the audit measured them."""
     lines = ["import numpy as np", "import hubkit as hk", ""]
@@ -41,6 +42,15 @@ def write_code(
     if items.n_copies:
         lines.append(f"kept = hk.distinct_rows(items, {copies})")
         indexed = "items[kept]"
+    groups, query_groups = "", ""
+    if exclude_self:
+        lines += [
+            "# `ids` and `query_ids` name the rows. A query never lists an item of its own group.",
+            "groups, query_groups = np.asarray(ids, str), np.asarray(query_ids, str)",
+        ]
+        groups = ", groups=groups[kept]" if items.n_copies else ", groups=groups"
+        query_groups = ", query_groups=query_groups"
+    search += groups + query_groups
     reducer, bank = None if tried is None else tried.unfitted, None
     if reducer is not None and queries and uses_bank(reducer):
         pool = f"hk.distinct_rows(queries, {copies})" if queries.n_copies else len(queries.kept)
@@ -57,7 +67,7 @@ def write_code(
             f"graph = hk.neighbor_graph({indexed}, n_neighbors={n_neighbors}{asked}, {search})"
         )
     elif tried.correction is not None and is_exact and is_ours(reducer):
-        most = len(items.kept) - (queries is None)
+        most = len(items.kept) - (queries is None or exclude_self)
         depth = min(candidate_depth(reducer, n_neighbors) or most, most)
         arguments = [indexed, str(bank), repr(reducer.name), metric]
         arguments += [f"{key}={value!r}" for key, value in tried.correction.parameters.items()]
@@ -75,8 +85,8 @@ def write_code(
     else:
         lines += [
             *_reducer_lines(reducer, keywords),
-            f"reducer.fit({indexed}{f', bank={bank}' if bank else ''})",
-            f"graph = reducer.neighbor_graph(n_neighbors={n_neighbors}{asked})",
+            f"reducer.fit({indexed}{f', bank={bank}' if bank else ''}{groups})",
+            f"graph = reducer.neighbor_graph(n_neighbors={n_neighbors}{asked}{query_groups})",
         ]
     lines.append(f"neighbors = {f'kept[{found}]' if items.n_copies else found}")
     code = "\n".join(lines + serving) + "\n"

@@ -337,6 +337,7 @@ class Correction(Picklable):
             "bound": self.bound,
             "centre": self._centre,
             "bank_is_items": self._bank_is_items,
+            "n_bank": bank.shape[0],
             **({"metric": metric.name} if is_named else {"minkowski_p": metric.power}),
             **{name: value for name, value in vars(rule).items() if value is not None},
         }
@@ -356,6 +357,12 @@ class Correction(Picklable):
             parts = tuple(arrays[f"bank_{part}"] for part in ("data", "indices", "indptr"))
             bank = sparse.csr_matrix(parts, tuple(arrays["bank_shape"]))
             bank.check_format()  # kernels check no bounds
+        numbers = [part for part in arrays.values() if part.dtype.kind == "f"]
+        if not all(np.isfinite(part).all() for part in numbers):
+            raise ValueError("a value is not a number")
+        n_bank = single.get("n_bank", bank.shape[0])
+        if {bank.shape[0], len(arrays.get("potentials", range(n_bank)))} != {n_bank}:
+            raise ValueError("rows of the bank are missing")
         rule: OffsetRule
         if "beta" in single:
             rule = SoftMaximum(single.get("depth"), single["beta"], arrays.get("potentials"))

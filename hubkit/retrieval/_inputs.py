@@ -1,46 +1,68 @@
-"""The search that an audit examines: its inputs read and checked, with copies dropped."""
+"""The items and queries that an audit examines: checked, named, and with copies dropped."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from hubkit._core import Integers, PathLike
 from hubkit.datasets import (
     Dataset,
     as_column,
     clean,
-    format_suffix,
-    load,
     load_npy,
+    naming,
     nominal_of,
+    open_text,
     read_labels,
 )
 from hubkit.hubness import encode_labels
-from hubkit.neighbors import Metric, Rows, RowsLike, check_rows
+from hubkit.neighbors import Metric, Rows, check_rows
 from hubkit.retrieval._copies import first_of_copies
-from hubkit.retrieval._relevance import Relevance, RowNames, TruthLike, truth_pairs
+from hubkit.retrieval._relevance import Relevance
+from hubkit.retrieval._sources import VectorFile, VectorsLike, names_column, source_code
+from hubkit.retrieval._truth import RowNames, Truth, TruthLike, name_text, read_truth
+
+ColumnLike: TypeAlias = ArrayLike | PathLike | None
+TextsLike: TypeAlias = ColumnLike | Mapping[Any, str]
 
 
 @dataclass(frozen=True)
-class Vectors:
+class Columns:
+    """What the user gave about the items or the queries, as values or as files."""
+
+    ids: ColumnLike
+    labels: ColumnLike
+    texts: TextsLike
+    encoding: str | None
+
+    def read_ids(self) -> NDArray[Any] | None:
+        if isinstance(self.ids, str | os.PathLike):
+            return _array(_read_lines(self.ids, 0, self.encoding))
+        return None if self.ids is None else _array(self.ids)
+
+
+@dataclass(frozen=True)
+class Side:
     """The items or the queries.
 
-    `distinct` holds the rows `kept`; `position` says which of those stands for each given row.
-    `source` is the code that makes a matrix of what was given.
+    `kept` are the distinct rows; `position` says which of those stands for each given row.
+    `distinct` holds their vectors, if any, and `source` the code that makes a matrix of them all.
     """
 
-    distinct: Rows
     kept: Integers
     position: Integers
     ids: NDArray[Any] | None
     labels: NDArray[Any] | None
+    texts: NDArray[Any] | None
     name: str | None
-    source: list[str]
+    distinct: Rows = None
+    source: list[str] = field(default_factory=list)
 
     @property
     def n_copies(self) -> int:
@@ -51,148 +73,132 @@ class Vectors:
         return np.arange(len(self.position)) if self.ids is None else self.ids
 
 
-@dataclass(frozen=True)
-class VectorFile:
-    """A file that has been read, and the lines that make its matrix in the audit's code."""
-
-    data: Dataset
-    path: str
-    options: dict[str, Any]
-    code: list[str]
-
-    @classmethod
-    def read(cls, role: str, source: PathLike, **options: Any) -> "VectorFile":
-        """`options` are those of `load`."""
-        path, options = os.fspath(source), {"require_label": False} | options
-        data = load(path, **options)
-        if not isinstance(data, Dataset):
-            raise ValueError(f"{path} is a folder; name the one file that holds the {role}.")
-        return cls(data, path, options, [f"{role} = {_load_call(path, options)}.X"])
-
-    @property
-    def is_svmlight(self) -> bool:
-        is_bare = sparse.issparse(self.data.X) and self.data.feature_names is None
-        return is_bare and format_suffix(Path(self.path).expanduser()) not in (".npz", ".mat")
-
-
-VectorsLike: TypeAlias = RowsLike | Dataset | PathLike | VectorFile
-ColumnLike = ArrayLike | PathLike | None
-
-
-def _load_call(path: str, options: dict[str, Any]) -> str:
-    keywords = ", ".join(f"{key}={value!r}" for key, value in options.items())
-    return f"hk.load({path!r}, {keywords})"
-
-
-def in_same_columns(items: Any, queries: Any) -> tuple[Any, Any]:
-    """Read any paths, so that a column means the same among the items and the queries.
-
-    A file read alone has its own order of columns, categories and range of svmlight indices.
-    """
-    items, queries = (
-        VectorFile.read(role, source) if isinstance(source, str | os.PathLike) else source
-        for role, source in (("items", items), ("queries", queries))
-    )
-    are_files = isinstance(items, VectorFile) and isinstance(queries, VectorFile)
-    are_svmlight = are_files and items.is_svmlight and queries.is_svmlight
-    if not are_svmlight and not _names_clash(items, queries):
-        return items, queries
-    if not are_files:
-        raise ValueError(
-            "The feature_names of items and queries differ; pass the paths of both files, or "
-            "give them the same columns in the same order."
-        )
-    # In svmlight the labels take no column, and the queries need not have any.
-    options = items.options | {"test": queries.path} | ({"label": False} if are_svmlight else {})
-    both = VectorFile.read("items", items.path, **options).data
-    assert both.splits is not None
-    code = [
-        f"data = {_load_call(items.path, options)}",
-        "items, queries = (data.X[rows] for rows in data.splits[0])",
-    ]
-    items, queries = (
-        replace(file, data=replace(file.data, X=both.X[rows]), code=lines)
-        for file, rows, lines in zip((items, queries), both.splits[0], (code, []), strict=True)
-    )
-    return items, queries
-
-
-def _names_clash(*sources: Any) -> bool:
-    """Columns whose names have nothing in common, as with two tools' defaults, go by position."""
-    tables = (source.data if isinstance(source, VectorFile) else source for source in sources)
-    ours, theirs = (
-        [str(name) for name in table.feature_names]
-        if isinstance(table, Dataset) and table.feature_names is not None
-        else []
-        for table in tables
-    )
-    columns = {name.partition("=")[0] for name in ours}
-    return ours != theirs and any(name.partition("=")[0] in columns for name in theirs)
+def read_side(role: str, n_rows: int, given: Columns, name: str | None) -> Side:
+    """Rows without vectors, of which none is known to be a copy."""
+    prefix = "query_" if role == "queries" else ""
+    ids = _column(f"{prefix}ids", given.read_ids(), n_rows, role)
+    labels, texts = given.labels, given.texts
+    if isinstance(labels, str | os.PathLike):
+        labels = read_labels(labels, ids, n_rows, encoding=given.encoding)
+    if isinstance(texts, str | os.PathLike):
+        texts = _read_lines(texts, n_rows, given.encoding)
+    elif isinstance(texts, Mapping):
+        by_name = {name_text(key): text for key, text in texts.items()}
+        texts = [by_name.get(name_text(key)) for key in (range(n_rows) if ids is None else ids)]
+        if not any(texts):
+            raise ValueError(f"No key of {prefix}texts is one of the {role}; check {prefix}ids=.")
+    words = _column(f"{prefix}texts", texts, n_rows, role)
+    if words is not None:
+        words = np.array([str(text) for text in np.where(pd.isna(words), "", words)], object)
+    rows = np.arange(n_rows)
+    return Side(rows, rows, ids, _column(f"{prefix}labels", labels, n_rows, role), words, name)
 
 
 def read_vectors(
-    role: str,
-    source: VectorsLike,
-    ids: ColumnLike,
-    labels: ColumnLike,
-    metric: Metric,
-    tolerance: float | None,
-) -> Vectors:
-    """Take an array, a data set or a file. `ids` and `labels` override a data set's own."""
-    data = source.data if isinstance(source, VectorFile) else source
-    name, nominal = None, []
+    role: str, source: VectorsLike, given: Columns, metric: Metric, tolerance: float | None
+) -> Side:
+    """Take an array, a data set or a file. What is `given` overrides a data set's own."""
+    data, name, nominal = source, None, []
+    if isinstance(source, VectorFile):
+        data = source.data
+        if names_column(given.ids):
+            given = replace(given, ids=None)  # the file was read with them
+        if names_column(given.texts):
+            given = replace(given, texts=source.column(str(given.texts)))
     if isinstance(data, Dataset):
-        ids, labels = data.ids if ids is None else ids, data.y if labels is None else labels
+        ids = data.ids if given.ids is None else given.ids
+        given = replace(given, ids=ids, labels=data.y if given.labels is None else given.labels)
         name, nominal, data = data.name, nominal_of(data), data.X
     X = metric.mark_nominal(check_rows(data, role), nominal)
     metric.check_rows(X, role)
-    prefix = "query_" if role == "queries" else ""
-    if isinstance(ids, str | os.PathLike):
-        ids = _read_ids(Path(ids).expanduser())
-    ids = _column(f"{prefix}ids", ids, X.shape[0], role)
-    if isinstance(labels, str | os.PathLike):
-        labels = read_labels(labels, ids, X.shape[0])
-    labels = _column(f"{prefix}labels", labels, X.shape[0], role)
+    side = read_side(role, X.shape[0], given, name)
     kept, position = np.unique(first_of_copies(X, metric, tolerance), return_inverse=True)
     distinct = X if len(kept) == X.shape[0] else X[kept]
-    return Vectors(distinct, kept, position, ids, labels, name, _source_code(role, source))
+    code = source_code(role, source)
+    return replace(side, kept=kept, position=position, distinct=distinct, source=code)
 
 
-def check_sizes(items: Vectors, queries: Vectors | None, n_neighbors: int) -> None:
+def check_sizes(items: Side, queries: Side | None, n_neighbors: int) -> None:
     """Refuse a search that is too small to say anything about."""
     if len(items.kept) < n_neighbors + 2:
         raise ValueError(
             f"An audit with n_neighbors={n_neighbors} takes at least {n_neighbors + 2} distinct "
-            f"items, but there are {len(items.kept)}; lower n_neighbors= or give more items."
+            f"items, but there are {len(items.kept)}; lower n_neighbors or give more items."
         )
     if queries is not None and len(queries.kept) < 2:
         raise ValueError("There is only 1 distinct query; hubs show across many, so give more.")
 
 
-def read_relevance(
-    truth: TruthLike | None, items: Vectors, queries: Vectors | None, labels_given: bool
-) -> Relevance | None:
-    """What counts as a right result among the distinct rows: truth if given, else labels."""
-    query_side = queries or items
-    if truth is not None:
-        item_names = RowNames("item", items.ids, len(items.position), "ids=")
-        option = "query_ids=" if queries else "ids="
-        query_names = RowNames("query", query_side.ids, len(query_side.position), option)
-        given = truth_pairs(truth, query_names, item_names)
-        pairs = np.column_stack([query_side.position[given[:, 0]], items.position[given[:, 1]]])
-        if queries is None:
-            pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-            if not len(pairs) and (given[:, 0] != given[:, 1]).any():
-                raise ValueError(
-                    "truth pairs each item only with copies of it, which count as that item here; "
-                    "pass the rows to search with as queries=."
-                )
-        if not len(pairs):
+def own_items(items: Side, queries: Side | None, exclude_self: bool) -> Integers | None:
+    """For each distinct query, the distinct item that has its id, or -1. None without ids."""
+    if queries is None:
+        return None
+    if items.ids is None or queries.ids is None:
+        if exclude_self:
             raise ValueError(
-                "truth has no relevant pair that a search could find; give relevances above 0"
-                + ("." if queries else ", and pass queries= if they are not the items.")
+                "exclude_self matches queries to items by id; give ids= and query_ids=."
             )
-        return Relevance.from_pairs(pairs, len(query_side.kept), len(items.kept))
+        return None
+    names = pd.Index([name_text(name) for name in items.ids])
+    asked = pd.Index([name_text(name) for name in queries.ids])
+    if exclude_self and len(repeated := names[names.duplicated()].intersection(asked)):
+        raise ValueError(
+            f"Several items have the id {repeated[0]!r} of a query, so exclude_self cannot tell "
+            "which is its own; make ids= unique."
+        )
+    is_first = ~names.duplicated()
+    rows = names[is_first].get_indexer(asked)
+    own = np.full(len(queries.kept), -1)
+    np.maximum.at(own, queries.position[rows >= 0], items.position[is_first][rows[rows >= 0]])
+    return own
+
+
+def match_truth(
+    truth: TruthLike | Truth | None,
+    items: Side,
+    queries: Side | None,
+    skip_unknown: bool,
+    encoding: str | None,
+) -> Truth | None:
+    """Truth by the numbers of the rows as they were given."""
+    if truth is None or isinstance(truth, Truth):
+        return truth
+    asking, option = (items, "ids=") if queries is None else (queries, "query_ids=")
+    query_names = RowNames("query", asking.ids, len(asking.position), option)
+    item_names = RowNames("item", items.ids, len(items.position), "ids=")
+    return read_truth(truth, query_names, item_names, skip_unknown, encoding)
+
+
+def find_relevance(
+    truth: Truth | None, items: Side, queries: Side | None, own: Integers | None, labels_given: bool
+) -> Relevance | None:
+    """What counts as a right result among the distinct rows: truth if given, else labels.
+
+    A query's `own` item is left out of its list, and so is not among its right ones.
+    """
+    query_side = queries or items
+    own = np.arange(len(items.kept)) if queries is None else own
+    if truth is not None:
+        given = truth.pairs
+        pairs = np.column_stack([query_side.position[given[:, 0]], items.position[given[:, 1]]])
+        can_be_found = np.ones(len(pairs), bool) if own is None else own[pairs[:, 0]] != pairs[:, 1]
+        if can_be_found.any():
+            sizes = len(query_side.kept), len(items.kept)
+            return Relevance.from_pairs(pairs[can_be_found], *sizes, truth.grades[can_be_found])
+        if queries is None and (given[:, 0] != given[:, 1]).any():
+            raise ValueError(
+                "truth pairs each item only with copies of it, which count as that item here; "
+                "pass the rows to search with as queries=."
+            )
+        if queries is not None and len(pairs):
+            raise ValueError(
+                "truth pairs each query only with its own item or a copy of it, which "
+                "exclude_self leaves out; drop one or the other."
+            )
+        raise ValueError(
+            "truth has no relevant pair that a search could find; give relevances above 0"
+            + ("." if queries else ", and pass queries= if they are not the items.")
+        )
     if items.labels is None or query_side.labels is None:
         if labels_given:
             raise ValueError("With queries, labels and query_labels go together; pass both.")
@@ -210,43 +216,34 @@ def read_relevance(
         ("labels", "query_labels"),
     )
     assert labels is not None
-    relevance = Relevance.from_labels(labels, same_points=queries is None)
+    relevance = Relevance.from_labels(labels, own)
     if not relevance.n_right.any():
         raise ValueError("No query shares its label with an item; check the labels or drop them.")
     return relevance
 
 
-def _source_code(role: str, source: Any) -> list[str]:
-    if isinstance(source, VectorFile):
-        return source.code
-    if isinstance(source, Dataset):
-        return [f"# `{role}` is the X of the data set that was audited."]
-    lines = [f"# `{role}` is the matrix that was audited."]
-    # The rest of the code picks rows by number.
-    if sparse.issparse(source):
-        if source.format != "csr":
-            lines.append(f"{role} = {role}.tocsr()")
-    elif not isinstance(source, np.ndarray):
-        lines.append(f"{role} = np.asarray({role})")
+def _read_lines(source: PathLike, at_least: int, encoding: str | None) -> Any:
+    """Ids and texts are free text, so a line is never split into cells as one of labels may be."""
+    path = Path(source).expanduser()
+    with naming(path.name):
+        if path.suffix.lower() == ".npy":
+            return as_column(load_npy(path))
+        with open_text(path, encoding) as stream:
+            lines = [clean(line) for line in stream]
+    while len(lines) > at_least and not lines[-1]:
+        lines.pop()
     return lines
 
 
-def _read_ids(path: Path) -> Any:
-    """Ids are free text, so a line is never split into cells as a line of labels may be."""
-    if path.suffix.lower() == ".npy":
-        return as_column(load_npy(path))
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as such, an id a line.") from None
-    return [clean(line) for line in text.rstrip().split("\n")]
+def _array(values: Any) -> NDArray[Any]:
+    # Objects, since a fixed-width array would pad every text to the length of the longest.
+    return np.asarray(values, None if hasattr(values, "dtype") else object)
 
 
 def _column(name: str, values: Any, n_rows: int, role: str) -> NDArray[Any] | None:
     if values is None:
         return None
-    # Objects, since a fixed-width array would pad every text to the length of the longest.
-    column = np.asarray(values, None if hasattr(values, "dtype") else object)
+    column = _array(values)
     if column.shape != (n_rows,):
         found = f"{len(column)} values" if column.ndim == 1 else f"shape {column.shape}"
         raise ValueError(f"{name} has {found} but there are {n_rows} {role}; give one per row.")

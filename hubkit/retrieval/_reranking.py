@@ -8,7 +8,6 @@ from sklearn.base import clone
 
 from hubkit._core import Booleans, Floats, Integers
 from hubkit.neighbors import (
-    IndexOptions,
     NeighborGraph,
     NeighborIndex,
     Rows,
@@ -20,6 +19,7 @@ from hubkit.preprocessing import Centering
 from hubkit.reduction import Reducer, Reranker, has_offsets, offset_rule
 from hubkit.retrieval._correction import Correction
 from hubkit.retrieval._methods import EXPORTED, Method, own_parameters
+from hubkit.retrieval._search import AuditedSearch, first_kept
 from hubkit.retrieval._trials import Judge
 
 
@@ -48,13 +48,11 @@ class Reranked:
     notes: list[str] = field(default_factory=list)
 
 
-def rerank(
-    methods: list[Method], items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
-) -> Reranked:
+def rerank(methods: list[Method], search: AuditedSearch, judge: Judge) -> Reranked:
     """List every query's items under each method. Only the bank's queries shape them."""
-    result = _with_reducers(methods, items, queries, judge, options)
+    result = _with_reducers(methods, search, judge)
     if any(method.reducer is None for method in methods):  # it needs a search of its own
-        lists = _centered_lists(items, queries, judge.allowed, judge.n_neighbors, options)
+        lists = _centered_lists(search, judge.allowed, judge.n_neighbors)
         if lists is None:
             result.notes.append("centering was not tried: it would turn a vector into all zeros.")
         else:
@@ -62,13 +60,12 @@ def rerank(
     return result
 
 
-def _with_reducers(
-    methods: list[Method], items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
-) -> Reranked:
-    index = options.index(items)
+def _with_reducers(methods: list[Method], search: AuditedSearch, judge: Judge) -> Reranked:
+    items, queries = search.items, search.queries
+    index = search.options.index(items)
     reducers = {method.label: method.reducer for method in methods if method.reducer is not None}
     bank = None if queries is None or not reducers else queries[judge.parts.bank]
-    reranker = Reranker(index, bank, queries, judge.n_neighbors, judge.allowed)
+    reranker = Reranker(index, bank, queries, judge.n_neighbors, judge.allowed, search.own)
     result = Reranked(*reranker.unreduced(list(reducers.values())))
 
     tuned = {method.label for method in methods if method.is_tuned}
@@ -106,13 +103,12 @@ def _tuned_parameters(best: Reducer, groups: list[list[Reducer]]) -> dict[str, A
     return {key: value for key, value in chosen if any(each[key] != value for each in others)}
 
 
-def folded_lists(
-    tried: Tried, items: Rows, queries: Rows | None, judge: Judge, options: IndexOptions
-) -> Integers | None:
+def folded_lists(tried: Tried, search: AuditedSearch, judge: Judge) -> Integers | None:
     """The lists with every item a candidate, as in an index that has the offsets folded in.
 
     Only the final queries' rows change. None where offsets cannot be folded, or checked exactly.
     """
+    items, queries, own, options = search.items, search.queries, search.own, search.options
     folds = resolve_metric(options.metric).similarity_at_zero is not None
     if not folds or not resolve_backend(options.backend).is_exact:
         return None
@@ -122,14 +118,16 @@ def folded_lists(
     else:  # a query never lists an item of its own group
         asked, groups, query_groups = queries[final], judge.allowed, np.zeros(len(final), bool)
     index = NeighborIndex(items, offsets=tried.offsets, **options.keywords())
-    graph = index.graph(judge.n_neighbors, asked, groups=groups, query_groups=query_groups)
-    lists[final] = graph.indices
+    k = judge.n_neighbors
+    found = index.graph(
+        k + (own is not None), asked, groups=groups, query_groups=query_groups
+    ).indices
+    lists[final] = found if own is None else first_kept(found, found != own[final, None], k)
     return lists
 
 
-def _centered_lists(
-    items: Rows, queries: Rows | None, allowed: Booleans, n_neighbors: int, options: IndexOptions
-) -> Integers | None:
+def _centered_lists(search: AuditedSearch, allowed: Booleans, n_neighbors: int) -> Integers | None:
+    items, queries, own = search.items, search.queries, search.own
     centering, kept = Centering().fit(items), np.flatnonzero(allowed)
 
     def centered(rows: Rows, chosen: Integers) -> Rows:
@@ -144,4 +142,5 @@ def _centered_lists(
     queries = None if queries is None else centered(queries, np.arange(len(queries)))
     if not all(rows is None or rows.any(axis=1).all() for rows in (items, queries)):
         return None
-    return kept[options.index(items).graph(n_neighbors, queries).indices]
+    index, groups = search.options.index(items), None if own is None else kept
+    return kept[index.graph(n_neighbors, queries, groups=groups, query_groups=own).indices]

@@ -1,15 +1,19 @@
 """The result of `audit`."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from hubkit._core import PathLike, atomic_write, write_csv
 from hubkit._displayable import Displayable
+from hubkit.retrieval._change import AuditChange, compare_audits
 from hubkit.retrieval._correction import Correction
 from hubkit.retrieval._methods import WITH_OFFSETS
+from hubkit.retrieval._storage import read_fields, write_fields
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,17 +29,20 @@ class Audit(Displayable):
     findings : list of str
         The results in sentences.
     measures, chance : dict
-        Each figure over all queries, and its value if the lists were random.
+        Each figure over all queries, and its value if the lists were random. With several
+        `n_neighbors`, the scores at each are named as in ``"ndcg@5"``.
     hub_threshold : int
         The least number of lists that an item must be in to be named a hub.
     hubs : DataFrame
-        The named hubs, most retrieved first.
+        The named hubs, most retrieved first. Given texts, each has its `text`, and up to three
+        `queries` that hit it.
     duplicates : DataFrame
         The first row of each set of copies among the items, and the result slots that they fill.
     items : DataFrame
         `id`, `copy_of`, `occurrences` and `hub` of every item. Copies share their first's values.
     queries : DataFrame
-        `id`, `copy_of` and `part` (bank, choice or final) of every query.
+        `id`, `copy_of` and `part` (bank, choice or final) of every query, with the `overlap` of its
+        list and any scores. A query with no right item has NaN for those.
     trials : DataFrame
         A row per reduction and one for ``"none"``, ranked by `choice_score`, which comes from the
         choice queries. All other columns come from the final queries; `*_low` and `*_high` bound
@@ -62,6 +69,7 @@ class Audit(Displayable):
     n_queries : int or None
         None when the items are their own queries.
     metric, backend : str
+        The backend is "given" for lists that were given, with no vectors.
     recall : float or None
         The share of true neighbours that the search found: 1 if exact. For recall of the right
         answers see `measures`.
@@ -138,6 +146,41 @@ class Audit(Displayable):
             f"{name!r} was not tried, or is not one offset for each item; choose "
             f"{' or '.join(self.corrections)}."
         )
+
+    def compare(self, baseline: "Audit | PathLike") -> AuditChange:
+        """Return the new hubs and the change in retrieval, for two models or two days.
+
+        Items and queries are matched by id, or by row number if they have none. Both searches are
+        taken as they are, with no reduction.
+
+        Parameters
+        ----------
+        baseline : Audit or path
+            The earlier audit, or a file that its `save` wrote. It must have the same `n_neighbors`.
+
+        Returns
+        -------
+        AuditChange
+        """
+        if isinstance(baseline, str | os.PathLike):
+            baseline = Audit.load(baseline)
+        if not isinstance(baseline, Audit):
+            raise ValueError(
+                f"baseline must be an audit or a saved one's path, got {type(baseline).__name__}."
+            )
+        return compare_audits(self, baseline)
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole audit to exactly this path, as a versioned ``.npz`` file with no pickle.
+
+        Its corrections hold the bank: a third of the queries, or without queries all the items.
+        """
+        write_fields(path, {each.name: getattr(self, each.name) for each in fields(Audit)})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read an audit that `save` wrote."""
+        return cls(**read_fields(path, {each.name for each in fields(Audit)}))
 
     def export(self, path: PathLike, reduction: str | None = None) -> None:
         """Write the one number per item that a vector database needs for re-ranking.

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from hubkit._core import Booleans, Floats, Integers
@@ -34,12 +35,18 @@ class Assessment:
     counts: Integers
     is_hub: Booleans
     wrong: Integers | None
+    by_query: pd.DataFrame
 
 
 def assess(
-    indices: Integers, n_items: int, same_points: bool, relevance: Relevance | None
+    lists: Integers, n_items: int, same_points: bool, relevance: Relevance | None
 ) -> Assessment:
-    """Name the hubs, and put each figure beside its chance value."""
+    """Name the hubs, and put each figure beside its chance value.
+
+    A list that ends in padding is scored, but has no part in the figures of hubness.
+    """
+    rows, full = np.arange(len(lists)), np.flatnonzero(lists[:, -1] >= 0)
+    indices = lists[full]
     n_lists, n_neighbors = indices.shape
     random_lists = RandomLists(n_items, None if same_points else n_lists, n_neighbors)
     measures, chance = list_measures(indices, n_items, same_points), chance_measures(random_lists)
@@ -47,17 +54,20 @@ def assess(
     counts = np.bincount(indices.ravel(), minlength=n_items)
     is_hub = counts >= threshold
     measures["hub_share"], chance["hub_share"] = hub_share(counts, is_hub), float(is_hub.mean())
-    wrong = None
+    by_query = pd.DataFrame({"overlap": overlaps(indices, n_items, same_points)}, full)
+    wrong, by_query = None, by_query.reindex(rows)
     if relevance is not None:
-        rows = np.arange(n_lists)
-        wrong = relevance.wrong_counts(indices, rows, n_items)
-        measures |= relevance.scores(indices, rows).mean().to_dict()
+        wrong, scores = relevance.wrong_counts(lists, full, n_items), relevance.scores(lists, rows)
+        by_query = by_query.join(scores)
+        measures |= scores.mean().to_dict()
         chance |= relevance.chance(rows, n_neighbors, n_items - same_points)
         measures["hub_share_of_wrong"] = hub_share(wrong, is_hub)
         chance["hub_share_of_wrong"] = chance["hub_share"]
     by_chance = math.comb(n_lists, 2) * _chance_overlap(n_neighbors, n_items, same_points)
     severity = _grade(counts, by_chance) or ("mild" if is_hub.any() else "none")
-    return Assessment(severity, measures, chance, n_lists, threshold, counts, is_hub, wrong)
+    return Assessment(
+        severity, measures, chance, n_lists, threshold, counts, is_hub, wrong, by_query
+    )
 
 
 def overlaps(indices: Integers, n_items: int, same_points: bool) -> Floats:

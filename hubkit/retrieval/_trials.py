@@ -23,7 +23,7 @@ from hubkit.retrieval._severity import (
 
 MIN_PER_PART = 10
 # Each list's overlap involves all the others: to first order that doubles the error.
-_OVERLAP_SPREAD = 2
+OVERLAP_SPREAD = 2
 _HUBNESS_COLUMNS = ("skewness", "never_retrieved")
 Setting = TypeVar("Setting")
 
@@ -53,6 +53,13 @@ class Change:
     n: int
     n_up: int
     n_down: int
+
+    @classmethod
+    def between(cls, after: Floats, before: Floats, spread_factor: float = 1) -> "Change":
+        """The difference of two samples that are not paired, with a cautious Welch interval."""
+        variance = after.var(ddof=1) / len(after) + before.var(ddof=1) / len(before)
+        error, n = spread_factor * math.sqrt(variance), min(len(after), len(before))
+        return cls(float(after.mean() - before.mean()), error, n, 0, 0)
 
     @classmethod
     def of(cls, differences: Floats, spread_factor: float = 1) -> "Change":
@@ -111,14 +118,14 @@ class Judge:
         """What the methods are ranked by, for each scored query among `rows`. Higher is better."""
         if self.relevance is None:
             return -self.overlaps(lists, rows)
-        return self.relevance.scores(lists, rows)[["recall", "mrr"]].to_numpy().mean(axis=1)
+        return self.relevance.merit(lists, rows)
 
     def choice(self, lists: Integers) -> Floats:
         return self.merit(lists, self.parts.choice)
 
     def change(self, after: Floats, before: Floats) -> Change:
         """The change from one `merit` to another."""
-        return Change.of(after - before, _OVERLAP_SPREAD if self.relevance is None else 1)
+        return Change.of(after - before, OVERLAP_SPREAD if self.relevance is None else 1)
 
     def tune(self, groups: list[list[Setting]], lists: Callable[[Setting], Integers]) -> Setting:
         """The best setting of the smoothest group that comes within a standard error of the best.
@@ -166,7 +173,7 @@ class Trials:
         more_shared = judge.overlaps(lists, final) - judge.overlaps(self._unreduced, final)
         measures = list_measures(judge.renumbered(lists[final]), judge.n_allowed, judge.same_points)
         row = {"overlap": measures["overlap"]}
-        row |= Change.of(more_shared, _OVERLAP_SPREAD).columns("overlap")
+        row |= Change.of(more_shared, OVERLAP_SPREAD).columns("overlap")
         row |= {column: measures[column] for column in _HUBNESS_COLUMNS}
         choice_score = float(self._choice[name].mean())
         if relevance is None:
@@ -242,6 +249,6 @@ def obstacle_to_judging(judge: Judge) -> str | None:
         return (
             f"Only {judge.n_allowed} items are left without those that only the bank's queries "
             f"want, too few to rank the reductions by {relevance.source}; give more items, or "
-            "lower n_neighbors=."
+            "lower n_neighbors."
         )
     return None

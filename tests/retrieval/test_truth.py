@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from hubkit.retrieval._relevance import RowNames, truth_pairs
+from hubkit.retrieval._truth import RowNames, read_truth
 
 ITEMS = np.array(["NA", "b, c", "007", "d"])
 
@@ -13,7 +13,7 @@ def pairs(truth, item_ids=ITEMS, query_ids=None):
         RowNames("query", query_ids, 3, "query_ids"),
         RowNames("item", item_ids, 4, "ids"),
     )
-    return truth_pairs(truth, queries, items).tolist()
+    return read_truth(truth, queries, items).pairs.tolist()
 
 
 @pytest.mark.parametrize(

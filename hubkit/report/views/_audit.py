@@ -1,6 +1,7 @@
 """An audit's report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,48 +19,54 @@ from hubkit.report._words import (
 )
 from hubkit.report.formats._data import with_rows
 from hubkit.report.plots import _hubness as plots
-from hubkit.report.views._tables import measure_cell, measure_table, point_table
-from hubkit.retrieval import Audit
+from hubkit.report.views._audit_change import AuditChangeView
+from hubkit.report.views._tables import measure_cell, measure_table, point_table, score_label
+from hubkit.retrieval import Audit, AuditChange
 
-_HEADINGS = {
-    "overlap": "shared results",
-    "never_retrieved": "never retrieved",
-    "hub_share_of_wrong": "hubs in wrong",
-}
+_SCORES = ("recall", "mrr", "ndcg")
+_LONGEST_TEXT = 160
 # A row per item or query: too long for a report.
 _LEFT_OUT = ("offsets", "items", "queries", "corrections")
 
 
 class AuditView:
-    """An audit, with the first `hubs` of its hubs and of its duplicates."""
+    """An audit, with the first `hubs` of its hubs and of its duplicates, and any `change`."""
 
-    OPTIONS = ["hubs"]
+    OPTIONS = ["hubs", "change"]
 
-    def __init__(self, result: Audit, command: str = "", *, hubs: int = 10) -> None:
+    def __init__(
+        self, result: Audit, command: str = "", *, hubs: int = 10, change: AuditChange | None = None
+    ) -> None:
         self._result, self._command = result, command
         self._n_shown = check_count("hubs", hubs, 0)
-        self._labels = {"recall": f"recall@{result.n_neighbors}", "mrr": "MRR"}
+        self._label = partial(score_label, k=result.n_neighbors)
+        self._change = None if change is None else AuditChangeView(change, hubs=hubs)
 
     def document(self, medium: str) -> Document:
         result = self._result
         has_queries = result.n_queries is not None
+        search = [
+            metric_words(result.metric),
+            search_words(result.backend, [result.recall], result.is_exact),
+        ]
+        change = Document("", "", [], []) if self._change is None else self._change.document(medium)
+        code = Passage("This code applies what is advised above.", result.code)
         return Document(
             title=f"Hubness audit of {result.name or 'the items'}",
             setting=sentence(
                 [
-                    metric_words(result.metric),
-                    search_words(result.backend, [result.recall], result.is_exact),
+                    *(["the lists as given"] if result.backend == "given" else search),
                     f"k = {result.n_neighbors}",
                     counted(result.n_items, "item"),
                     counted(result.n_queries or 0, "query") if has_queries else "each as a query",
                 ]
             ),
-            findings=[*result.findings, f"Advice: {result.advice}"],
-            tables=list(self._tables()),
-            notes=result.notes,
+            findings=[*change.findings, *result.findings, f"Advice: {result.advice}"],
+            tables=[*change.tables, *self._tables()],
+            notes=change.notes + result.notes,
             figures=list(self._figures()),
             repeat=repeat_passages(self._command, result.call),
-            advice=Passage("This code applies what is advised above.", result.code),
+            advice=code if result.code else None,
         )
 
     def frame(self) -> pd.DataFrame:
@@ -78,6 +85,11 @@ class AuditView:
             for name, chance in result.trial_chance.items()
             if name in trial
         ]
+        rows += [
+            {"queries": "against baseline", "reduction": "none", "observed": figure["current"]}
+            | {part: figure[part] for part in ("measure", "change", "low", "high")}
+            for figure in ([] if self._change is None else self._change.frame().to_dict("records"))
+        ]
         return pd.DataFrame(rows).assign(
             k=result.n_neighbors,
             metric=result.metric,
@@ -89,6 +101,8 @@ class AuditView:
     def record(self) -> dict[str, Any]:
         result = self._result
         record = {key: value for key, value in vars(result).items() if key not in _LEFT_OUT}
+        if self._change is not None:
+            record["change"] = self._change.record()
         return record | {"hubs": with_rows(result.hubs), "duplicates": with_rows(result.duplicates)}
 
     def _tables(self) -> Iterator[Table]:
@@ -98,21 +112,35 @@ class AuditView:
                 f"A hub is in {result.hub_threshold} lists or more, which chance does not explain. "
                 f"Rows count from 0.{_shown(hubs, result.hubs)}"
             )
-            yield point_table("Hubs", _without_plain_ids(hubs), note, shares=["query_share"])
+            yield point_table("Hubs", _counts(hubs), note, shares=["query_share"])
+            if "text" in hubs or "queries" in hubs:
+                yield _text_table("The hubs in words", hubs)
         if len(copies := result.duplicates.head(self._n_shown)):
             note = (
                 "Each set of copies by its first row, with the share of all results that the set "
                 f"fills.{_shown(copies, result.duplicates)}"
             )
-            yield point_table("Duplicates", _without_plain_ids(copies), note, shares=["slot_share"])
+            yield point_table("Duplicates", _counts(copies), note, shares=["slot_share"])
+            if "text" in copies:
+                yield _text_table("The duplicates in words", copies)
+        if ks := [int(name[7:]) for name in result.measures if name.startswith("recall@")]:
+            rows: list[list[Cell]] = [
+                [Number(str(k)), *(number(result.measures[f"{name}@{k}"], 3) for name in _SCORES)]
+                for k in ks
+            ]
+            yield Table("Retrieval at each k", ["k", "recall", "MRR", "nDCG"], rows)
         if len(result.trials):
             if "parameters" in result.trials:  # a result of the first release has none
                 yield self._choice()
             if result.ranked_by != "hubness":
-                yield self._trials("Retrieval with each reduction", ["recall", "mrr"])
+                yield self._trials("Retrieval with each reduction", list(_SCORES))
+                for k in ks[:-1]:
+                    names = [f"{name}@{k}" for name in _SCORES]
+                    yield replace(self._trials(f"The same at k = {k}", names), is_folded=True)
             names = ["overlap", "skewness", "never_retrieved", "hub_share_of_wrong"]
             yield self._trials("Hubness with each reduction", names)
-        yield measure_table("Measures", result.measures, result.chance)
+        measures = {name: value for name, value in result.measures.items() if "@" not in name}
+        yield measure_table("Measures", measures, result.chance)
 
     def _choice(self) -> Table:
         result = self._result
@@ -152,7 +180,7 @@ class AuditView:
         header = ["reduction"]
         rows: list[list[Cell]] = [[name] for name in (*result.trials["reduction"], "random lists")]
         for name in names:
-            header.append(self._labels.get(name) or _HEADINGS.get(name, name))
+            header.append(self._label(name))
             values = [*result.trials[name], result.trial_chance.get(name)]
             columns = [[measure_cell(name, value) for value in values]]
             if f"{name}_change" in result.trials:
@@ -173,7 +201,7 @@ class AuditView:
         if len(result.trials) < 2:
             return
         for name in ["overlap"] if result.ranked_by == "hubness" else ["recall", "mrr", "overlap"]:
-            label = self._labels.get(name) or _HEADINGS[name]
+            label = self._label(name)
             aim = "Lower is less hubness" if name == "overlap" else "Higher is better"
             caption = f"What each reduction does to {label}, with 95% paired intervals. {aim}."
             yield Figure(caption, partial(plots.draw_trials, result.trials, name, label))
@@ -190,7 +218,21 @@ def _change(trial: dict[str, Any], name: str) -> tuple[Number, Number]:
     return number(trial[f"{name}_change"], 3, signed=True), span
 
 
-def _without_plain_ids(items: pd.DataFrame) -> pd.DataFrame:
-    """Without names, an item's id is its row."""
+def _counts(items: pd.DataFrame) -> pd.DataFrame:
+    """The table without its texts, and without ids that are only row numbers."""
     is_row = items["id"].astype(str) == items.index.astype(str)
-    return items.drop(columns="id") if is_row.all() else items
+    left_out = ["text", "queries", "id"] if is_row.all() else ["text", "queries"]
+    return items.drop(columns=left_out, errors="ignore")
+
+
+def _text_table(title: str, items: pd.DataFrame) -> Table:
+    rows: list[list[Cell]] = []
+    for item in items.to_dict("records"):
+        lines = [("reads", item["text"])] if "text" in item else []
+        lines += [("returned for", query) for query in item.get("queries", [])]
+        for at, (role, text) in enumerate(lines):
+            words = " ".join(text.split()) or "(empty)"
+            if len(words) > _LONGEST_TEXT:
+                words = f"{words[: _LONGEST_TEXT - 3]}..."
+            rows.append(["" if at else str(item["id"]), role, words])
+    return Table(title, ["item", "", "text"], rows, n_keys=2)

@@ -27,12 +27,27 @@ _MEANINGS = {
     "largest_share": "slots held by the most retrieved item",
     "recall": "recall@k: right items that are retrieved",
     "mrr": "mean of 1/rank of the first right item",
+    "ndcg": "relevance by rank, over the best possible",
     "hub_share_of_wrong": "wrong results that are hubs",
+}
+_SCORE_LABELS = {"recall": "recall", "mrr": "MRR", "ndcg": "nDCG"}
+_HEADINGS = {
+    "overlap": "shared results",
+    "never_retrieved": "never retrieved",
+    "hub_share_of_wrong": "hubs in wrong",
 }
 _SHARES = (
     *("hub_occurrence", "antihub_occurrence", "groupie_ratio", "bad_hubness", "tied_share"),
     *("never_retrieved", "hub_share", "largest_share", "hub_share_of_wrong"),
 )
+
+
+def score_label(name: str, k: int) -> str:
+    """What an audit's tables call a figure."""
+    stem, _, cutoff = name.partition("@")
+    if stem in _SCORE_LABELS:
+        return f"{_SCORE_LABELS[stem]}@{cutoff or k}"
+    return _HEADINGS.get(name, name)
 
 
 def measure_cell(name: str, value: float | None) -> Number:

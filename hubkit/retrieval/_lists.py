@@ -1,0 +1,168 @@
+"""The lists that a real system returned, as a graph or a TREC run."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hubkit._core import Integers, PathLike, counted, quoted
+from hubkit.datasets import format_suffix, naming, open_text
+from hubkit.neighbors import NeighborGraph
+from hubkit.retrieval._truth import RowNames, Truth, TruthLike, name_text, read_truth
+
+ListsLike: TypeAlias = NeighborGraph | Mapping[Any, Mapping[Any, float]] | PathLike
+
+_RUN_LINE = re.compile(r"\S+\s+Q0\s+\S+\s+\d+\s+\S+(\s+\S+)?", re.I)
+_RUN_FIELDS = ["query", "iteration", "item", "rank", "score", "tag"]
+
+
+@dataclass(frozen=True)
+class GivenLists:
+    """Each query's items, best first and padded with -1, and the names that came with them."""
+
+    indices: Integers
+    n_items: int
+    ids: NDArray[Any] | None
+    query_ids: NDArray[Any] | None
+    truth: TruthLike | Truth | None
+    name: str | None = None
+    graph: NeighborGraph | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def holds_lists(source: object, encoding: str | None) -> bool:
+    """Whether an audit was given result lists, and not vectors."""
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, NeighborGraph | Mapping)
+    path = Path(source).expanduser()
+    try:
+        if not path.is_file():
+            return False
+        if _is_archive(path):
+            with np.load(path) as archive:
+                return {"header", "indices"} <= set(archive)
+        with open_text(path, encoding) as stream:
+            first = stream.read(4096).strip().partition("\n")[0].strip()
+    except Exception:  # whatever is wrong with it, the reader of vectors will say
+        return False
+    return path.suffix.lower() in (".trec", ".run") or _RUN_LINE.fullmatch(first) is not None
+
+
+def read_lists(
+    source: ListsLike,
+    ids: NDArray[Any] | None,
+    query_ids: NDArray[Any] | None,
+    truth: TruthLike | None,
+    *,
+    n_items: int | None,
+    depth: int,
+    skip_unknown: bool,
+    encoding: str | None,
+) -> GivenLists:
+    """Keep the first `depth` of each list. A run without `ids` may have more items in `truth`."""
+    name, run = None, source
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        name = path.stem
+        run = NeighborGraph.load(path) if _is_archive(path) else _read_run(path, encoding)
+    elif isinstance(source, Mapping):
+        run = _run_of_mapping(source)
+    known = run.n_items if isinstance(run, NeighborGraph) else None if ids is None else len(ids)
+    if None not in (n_items, known) and n_items != known:
+        raise ValueError(f"n_items={n_items}, but there are {known} items; leave it out.")
+    if isinstance(run, NeighborGraph):
+        return GivenLists(run.indices[:, :depth], run.n_items, ids, query_ids, truth, name, run)
+
+    assert isinstance(run, pd.DataFrame)
+    run, notes = _in_trec_order(run, depth)
+    if query_ids is None:
+        query_ids = np.asarray(pd.unique(run["query"].sort_index()), object)
+    queries = RowNames("query", query_ids, len(query_ids), "query_ids=")
+    items = RowNames.open("item") if ids is None else RowNames("item", ids, len(ids), "ids=")
+    rows, listed = _rows(run["query"], queries), _rows(run["item"], items)
+    places = run.groupby("query", sort=False).cumcount().to_numpy()
+    lists = np.full((len(query_ids), min(depth, places.max() + 1)), -1, np.int64)
+    lists[rows[places < depth], places[places < depth]] = listed[places < depth]
+    read = None if truth is None else read_truth(truth, queries, items, skip_unknown, encoding)
+    if ids is None:
+        if n_items is None:
+            notes.append(
+                f"The size of the index is unknown, so the {counted(items.n_rows, 'item')} named "
+                "in the run or in truth stand for it. That understates hubness and the items "
+                "never retrieved; pass n_items= or ids=."
+            )
+        elif n_items < items.n_rows:
+            raise ValueError(f"n_items={n_items}, but the run and truth name {items.n_rows} items.")
+        ids = np.full(n_items or items.n_rows, "", object)
+        ids[: items.n_rows] = items.names
+    return GivenLists(lists, len(ids), ids, query_ids, read, name, notes=notes)
+
+
+def _is_archive(path: Path) -> bool:
+    return format_suffix(path) == ".npz"
+
+
+def _read_run(path: Path, encoding: str | None) -> pd.DataFrame:
+    with naming(path.name), open_text(path, encoding) as stream:
+        lines = pd.read_csv(
+            stream,
+            sep=r"\s+",
+            names=_RUN_FIELDS,
+            dtype=str,
+            keep_default_na=False,
+            quoting=3,  # a quote is part of an id
+        )
+        numbers = lines[["rank", "score"]].apply(pd.to_numeric, errors="coerce")
+        if (is_faulty := numbers.isna().any(axis=1)).any():
+            line = " ".join(lines[is_faulty].iloc[0].dropna()).strip()
+            raise ValueError(
+                f"the line {quoted(line)} is not query, Q0, item, rank, score and tag; correct it."
+            )
+    return pd.concat([lines[["query", "item"]], numbers], axis=1)
+
+
+def _run_of_mapping(run: Mapping[Any, Any]) -> pd.DataFrame:
+    if not all(isinstance(results, Mapping) for results in run.values()) or not any(run.values()):
+        raise ValueError("A run must map each query to its items' scores, as {'q1': {'d7': 0.9}}.")
+    lines = pd.DataFrame(
+        [(name_text(q), name_text(d), score) for q in run for d, score in run[q].items()],
+        columns=["query", "item", "score"],
+    )
+    lines["score"] = pd.to_numeric(lines["score"], errors="coerce")
+    if lines["score"].isna().any():
+        query, item, _ = lines[lines["score"].isna()].iloc[0]
+        raise ValueError(f"The score of {item!r} for the query {query!r} is not a number.")
+    return lines
+
+
+def _in_trec_order(run: pd.DataFrame, depth: int) -> tuple[pd.DataFrame, list[str]]:
+    """As trec_eval has it: by falling score, then by falling id, whatever the ranks say."""
+    if (is_repeat := run.duplicated(["query", "item"])).any():
+        query, item = run[is_repeat].iloc[0][["query", "item"]]
+        raise ValueError(
+            f"The run lists {item!r} twice for the query {query!r}; give one run, with one line "
+            "for each result."
+        )
+    run = run.sort_values(["query", "score", "item"], ascending=[True, False, False])
+    if "rank" not in run:
+        return run, []
+    leading = run.groupby("query", sort=False).head(depth)
+    is_reordered = leading.groupby("query", sort=False)["rank"].diff() < 0
+    if not is_reordered.any():
+        return run, []
+    return run, [
+        f"In {counted(leading['query'][is_reordered].nunique(), 'list')} of the run, the ranks "
+        "disagree with the order that was used, which is trec_eval's: by falling score, and equal "
+        "scores by falling id. If the scores are distances, negate them."
+    ]
+
+
+def _rows(names: pd.Series, known: RowNames) -> Integers:
+    codes, distinct = pd.factorize(names)
+    return np.array([known.row(name, "The run") for name in distinct], np.int64)[codes]
