@@ -20,6 +20,7 @@ from hubkit.evaluation import (
     bayesian_t_test,
     compare,
     corrected_t_test,
+    rank,
 )
 from hubkit.hubness import Occurrences, intrinsic_dimension, occurrences, skewness
 from hubkit.learn import (
@@ -156,6 +157,7 @@ __all__ = [
     "neighbor_graph",
     "occurrences",
     "predict_file",
+    "rank",
     "reducer",
     "skewness",
 ]

@@ -1,5 +1,7 @@
 """What every result can do to show itself. The report package is imported only when called."""
 
+from pathlib import Path
+
 from hubkit._core import PathLike, Picklable, atomic_write
 
 ReportOption = str | float | bool | None
@@ -12,8 +14,12 @@ class Displayable(Picklable):
         """Return the result as `table`, `csv`, `json`, `markdown`, `latex` or `html` text.
 
         A comparison's `options` are `alpha`, `correction`, `baseline` and `score`, as in its
-        `summary`, and `rope`, `at_k`, `digits`, `details` and `confusion`. An analysis takes
-        `hubs` and `suspects`, the numbers of each to list, and an audit takes `hubs`.
+        `summary`; `control`, as in its `ranking`; and `rope`, `at_k`, `digits`, `details` and
+        `confusion`. For a paper, `table` shows one table alone, such as "means" or "ranks", with
+        your `caption` and `table_label`; `deviations=True` adds ± the folds' standard deviation,
+        and `footer` a row of "means", "ranks", "both" or "none". A ranking takes `table`,
+        `caption`, `table_label` and `digits`. An analysis takes `hubs` and `suspects`, the numbers
+        of each to list, and an audit takes `hubs`.
         """
         from hubkit.report import render
 
@@ -26,6 +32,12 @@ class Displayable(Picklable):
         page = render_page(self, **options)
         with atomic_write(path) as stream:
             stream.write(page.encode())
+
+    def save_figures(self, folder: PathLike, **options: ReportOption) -> list[Path]:
+        """Write each figure of the page into `folder` as a PDF file, and return their paths."""
+        from hubkit.report import write_figures
+
+        return write_figures(self, folder, **options)
 
     def __str__(self) -> str:
         return self.render()

@@ -2,13 +2,12 @@
 
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from hubkit._core import listed, warn, write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._parser import add_command
-from hubkit.cli._report import add_presentation, save_run
+from hubkit.cli._report import add_presentation, check_run_name, save_run
 from hubkit.cli._values import argument
 from hubkit.cli._writing import write_result
 from hubkit.evaluation import (
@@ -115,15 +114,12 @@ def _add_folds(group: Any) -> None:
 def run(args: Namespace) -> None:
     options = _flags.given(args, ComparisonView.OPTIONS)
     ks = args.n_neighbors if isinstance(args.n_neighbors, list) else []
-    if args.output and Path(args.output).suffix.lower() in (".csv", ".tex", ".md", ".html"):
-        raise ValueError(
-            f"--output saves the run as JSON, not as {Path(args.output).suffix}; for a table use "
-            "--format and redirect it with >, and for a page use --report."
-        )
+    check_run_name(args.output)
     if isinstance(args.n_neighbors, dict):
         if "n_neighbors" in (args.param_grid or ()):
             raise ValueError("-k and --param-grid both give values of k; give them once.")
         args.n_neighbors, args.param_grid = "auto", args.n_neighbors | (args.param_grid or {})
+    has_confusion = args.confusion or args.table == "confusion"
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]
@@ -143,7 +139,7 @@ def run(args: Namespace) -> None:
             cv=cv,
             **shape,
             scoring=args.scoring,
-            keep_predictions=bool(args.keep_predictions or args.predictions or args.confusion),
+            keep_predictions=bool(args.keep_predictions or args.predictions or has_confusion),
             **_flags.preparation(args),
             **search | {keyword: getattr(args, keyword) for keyword in _PASSED_ON},
         )

@@ -199,6 +199,7 @@ def add_output(parser: ArgumentParser) -> Any:
         help="of standard output (default: table)",
     )
     group.add_argument("--report", metavar="FILE", help="also write one self-contained HTML page")
+    group.add_argument("--figures", metavar="DIR", help="also write each figure there, as PDF")
     return group
 
 

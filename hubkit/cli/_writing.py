@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hubkit._core import is_stream, write_text
-from hubkit.report import render, render_page
+from hubkit.report import render, render_page, write_figures
 
 # Where one of these takes a FILE or a DIR, the parser lists it in `args.outputs`.
 OUTPUT_FLAGS = ("output", "predictions", "export", "correction", "points", "report", "figures")
@@ -126,5 +126,7 @@ def write_result(
                 write(getattr(args, flag))
         if args.report is not None:
             write_text(args.report, render_page(result, command, args.with_flags, **options))
+        if args.figures is not None:
+            write_figures(result, args.figures, **options)
     finally:
         sys.stdout.write(render(result, args.format, command, args.with_flags, **options))

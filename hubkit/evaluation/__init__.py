@@ -7,7 +7,7 @@ from hubkit.evaluation._problems import named_datasets
 from hubkit.evaluation._storage import add_exactness
 from hubkit.evaluation._tuners import Scorer
 from hubkit.evaluation.statistics._order import order_warning
-from hubkit.evaluation.statistics._ranking import Ranking
+from hubkit.evaluation.statistics._ranking import Ranking, rank
 from hubkit.evaluation.statistics._significance import (
     CORRECTIONS,
     TIE_DECIMALS,
@@ -44,4 +44,5 @@ __all__ = [
     "default_scores",
     "named_datasets",
     "order_warning",
+    "rank",
 ]

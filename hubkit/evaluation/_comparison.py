@@ -1,8 +1,9 @@
 """The result of `compare`: plain data, and the statistics drawn from it."""
 
 import math
+import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from hubkit._core import Floats, PathLike, check_choice, warn, write_text
 from hubkit._displayable import Displayable
-from hubkit.evaluation import _storage
+from hubkit.evaluation import _combining, _storage
 from hubkit.evaluation.statistics._order import REACH, changed_marks, moved_means
 from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
 from hubkit.evaluation.statistics._significance import (
@@ -196,6 +197,7 @@ class Comparison(Displayable):
         score: str | None = None,
         n_neighbors: int | None = None,
         label_noise: float | None = None,
+        control: str | None = None,
     ) -> Ranking:
         """Rank the methods over the data sets, with Friedman's and Wilcoxon's tests.
 
@@ -208,6 +210,9 @@ class Comparison(Displayable):
             Picks one k of a sweep. Without it, each k of a method is ranked separately.
         label_noise : float, optional
             Picks one of several levels, which are no independent data sets. Needed if there are.
+        control : str, optional
+            Tests only this method against each other one, so that Holm's correction covers those
+            tests alone. Choose it before you see the scores.
 
         Returns
         -------
@@ -228,7 +233,47 @@ class Comparison(Displayable):
             }
         table = pd.DataFrame.from_dict(means, orient="index")
         table = table.rename_axis(index="dataset", columns="method")
-        return rank_methods(table, self.score_named(score), alpha)
+        return rank_methods(table, self.score_named(score), alpha, control)
+
+    def select(
+        self,
+        datasets: str | Iterable[str] | None = None,
+        methods: str | Iterable[str] | None = None,
+    ) -> "Comparison":
+        """Return the comparison of some data sets and methods, in the order given.
+
+        Tests, corrections and ranks then cover these alone. A data set's own name selects it at
+        every level of noise.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare(["wine", "iris"], ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> result.select(datasets=["iris"], methods=["hiknn", "knn"])
+        <Comparison of hiknn, knn on iris>
+        """
+        return _combining.select(self, datasets, methods)
+
+    @classmethod
+    def merge(cls, comparisons: Iterable["Comparison | PathLike"]) -> "Comparison":
+        """Join runs of other methods, other data sets or other k, given as results or saved files.
+
+        Runs are refused if a data set of one name has other rows or folds, if they scale, impute
+        or mislabel differently, or if some method would lack a data set. A method that is in
+        several runs must have the same scores in each.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> runs = [hk.compare("wine", m, ties="random", n_repeats=1) for m in ("knn", "hiknn")]
+        >>> hk.Comparison.merge(runs)
+        <Comparison of knn, hiknn on wine>
+        """
+        is_list = isinstance(comparisons, Iterable) and not isinstance(comparisons, str)
+        given = list(comparisons) if is_list else []
+        if not given or not all(isinstance(each, Comparison | str | os.PathLike) for each in given):
+            raise ValueError("merge takes a list of comparisons, or of their saved files.")
+        return _combining.merge([c if isinstance(c, Comparison) else cls.load(c) for c in given])
 
     def confusion_matrix(
         self, method: str, *, dataset: str | None = None, n_neighbors: int | None = None

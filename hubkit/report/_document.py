@@ -5,7 +5,9 @@ All text here is raw. Each format escapes all of it, so none can forget a user's
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -30,7 +32,9 @@ Cell = str | Number
 class Table:
     """A table whose first `n_keys` columns name the row, and are repeated if it is split.
 
-    In `note`, the format fills in its own signs for {best}, {up} and {down}.
+    In `note`, the format fills in its own signs for {best}, {up} and {down}. `footer` has rows
+    that sum up the others. A page folds the tables of a `section` away together. In LaTeX, a
+    `caption` replaces the title, and `label` the one that is made from it.
     """
 
     title: str
@@ -39,9 +43,17 @@ class Table:
     note: str = ""
     n_keys: int = 1
     is_folded: bool = False
+    footer: Sequence[Sequence[Cell]] = ()
+    section: str = ""
+    caption: str = ""
+    label: str = ""
+
+    @property
+    def all_rows(self) -> list[Sequence[Cell]]:
+        return [*self.rows, *self.footer]
 
     def numbers(self, column: int) -> list[Number]:
-        return [cell for row in self.rows if isinstance(cell := row[column], Number)]
+        return [cell for row in self.all_rows if isinstance(cell := row[column], Number)]
 
     def has_marks(self, column: int) -> bool:
         return any(cell.mark or cell.plain_mark for cell in self.numbers(column))
@@ -76,6 +88,7 @@ class Figure:
     draw: Callable[[Axes], object]
     size: tuple[float, float] = (4.8, 3.5)
     shows_caption: bool = True
+    is_folded: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,10 @@ class Passage:
 
 @dataclass
 class Document:
-    """`figures`, `notes`, `repeat` and `records` appear on a page, but not in plain text."""
+    """`figures`, `notes`, `repeat` and `records` appear on a page, but not in plain text.
+
+    A caption in LaTeX takes `setting_in_prose` if there is one.
+    """
 
     title: str
     setting: str
@@ -99,3 +115,18 @@ class Document:
     repeat: list[Passage] = field(default_factory=list)
     records: list[Table] = field(default_factory=list)
     advice: Passage | None = None
+    setting_in_prose: str = ""
+
+
+def distinct_slugs(titles: Iterable[str]) -> list[str]:
+    """Titles as names that suit a file or a LaTeX label. Those that come out alike are numbered."""
+    slugs: list[str] = []
+    for title in titles:
+        letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
+        slug = stem = "-".join(re.findall("[a-z0-9]+", letters))[:70].strip("-")
+        number = 1
+        while slug in slugs:
+            number += 1
+            slug = f"{stem}-{number}"
+        slugs.append(slug)
+    return slugs

@@ -2,28 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import pandas as pd
 
-from hubkit._core import check_choice, csv_text
+from hubkit._core import PathLike, check_choice, csv_text
 from hubkit._displayable import Displayable, ReportOption
 from hubkit.analysis import Analysis, Survey
-from hubkit.evaluation import Comparison
+from hubkit.evaluation import Comparison, Ranking
 from hubkit.report._document import Document
 from hubkit.report.formats._data import json_text
+from hubkit.report.formats._images import write_pdfs
 from hubkit.report.formats._latex import to_latex
 from hubkit.report.formats._markdown import to_markdown
 from hubkit.report.formats._terminal import to_text
 from hubkit.report.views._analysis import AnalysisView
 from hubkit.report.views._audit import AuditView
 from hubkit.report.views._survey import SurveyView
+from hubkit.report.views.comparison._ranking import RankingView
 from hubkit.report.views.comparison._view import ComparisonView
 from hubkit.retrieval import Audit
 
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html")
 _VIEWS: dict[type, Any] = {
     Comparison: ComparisonView,
+    Ranking: RankingView,
     Analysis: AnalysisView,
     Survey: SurveyView,
     Audit: AuditView,
@@ -83,6 +87,13 @@ def render_page(
     from hubkit.report.formats._html import to_page
 
     return to_page(_reworded(_view(result, command, options).document("page"), reword))
+
+
+def write_figures(
+    result: Displayable | Survey, folder: PathLike, /, **options: ReportOption
+) -> list[Path]:
+    """Write each figure of the page as a PDF file, and return their paths."""
+    return write_pdfs(_view(result, "", options).document("page"), folder)
 
 
 def _reworded(document: Document, reword: Callable[[str], str]) -> Document:

@@ -7,19 +7,6 @@ from hubkit._core import printable
 
 # An underscore inside a word is no emphasis, and a bare address would become a link.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LATEX = str.maketrans(
-    {sign: rf"\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after \\ these would be its arguments
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-    }
-)
 
 
 def printable_lines(text: str) -> str:
@@ -44,7 +31,3 @@ def _without_middle(text: str, limit: int) -> str:
 def for_markdown(text: str) -> str:
     text = _MARKDOWN_SIGNS.sub(r"\\\g<0>", printable(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def for_latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))

@@ -2,25 +2,16 @@
 
 import base64
 import functools
-import io
-import warnings
-from typing import Any
+import itertools
 
 import jinja2
 from markupsafe import Markup, escape
 
 from hubkit._core import VERSION, printable
-from hubkit.report._document import Document, Figure, Number
+from hubkit.report._document import Document, Figure, Number, Table
 from hubkit.report.formats._escape import printable_lines
+from hubkit.report.formats._images import to_svg
 from hubkit.report.formats._markdown import ARROWS
-
-_STYLE = {
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "font.size": 9.5,
-    "svg.fonttype": "none",  # the browser has fonts for scripts that Matplotlib lacks
-    "svg.hashsalt": "hubkit",  # the same result gives the same page
-}
 
 
 def to_fragment(document: Document) -> str:
@@ -45,21 +36,16 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["lines"] = lambda code: escape(printable_lines(code))
+    environment.filters["sections"] = _sections
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
     environment.globals["arrows"] = ARROWS
     return environment
 
 
+def _sections(tables: list[Table]) -> list[tuple[str, list[Table]]]:
+    return [(name, list(own)) for name, own in itertools.groupby(tables, lambda each: each.section)]
+
+
 def _image(figure: Figure) -> str:
     """The figure as a data address. As an image, its ids and styles cannot touch the page."""
-    from matplotlib import style
-    from matplotlib.figure import Figure as Canvas
-
-    stream = io.BytesIO()
-    styles: list[Any] = ["default", _STYLE]
-    with style.context(styles), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        canvas = Canvas(figsize=figure.size, layout="constrained")
-        figure.draw(canvas.add_subplot())
-        canvas.savefig(stream, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    return f"data:image/svg+xml;base64,{base64.b64encode(to_svg(figure)).decode()}"

@@ -1,68 +1,136 @@
-"""A document's tables as LaTeX floats. They need only the booktabs package."""
+"""A document's tables as LaTeX floats that fit the `article` class."""
 
-from hubkit._core import blocks
-from hubkit.report._document import Cell, Document, Number, Table
-from hubkit.report.formats._escape import for_latex, printable_lines
+import math
+import textwrap
+import unicodedata
+from collections.abc import Iterator
 
-# What fits a full-width page in \footnotesize.
-_MOST_CHARACTERS, _MOST_ROWS = 112, 40
+from hubkit._core import blocks, printable
+from hubkit.report._document import Cell, Document, Number, Table, distinct_slugs
+from hubkit.report.formats._escape import printable_lines
+from hubkit.report.formats._latex_text import for_latex, preamble, width_in_ems
+
+# The text of an article of 10, 11 or 12 points: its width in ems of each size, and its height.
+_EMS = {r"\footnotesize": 38.5, r"\scriptsize": 42.0}
+_LINES, _CAPTION_CHARACTERS_PER_LINE = 45, 58
+_GAP = 0.6
+_MARK_ROOM = (0.0, 0.5, 1.0)  # by the number of marks
+_BOLD = 1.16
+_LONGEST_LINE = 30
 _ARROWS = {"+": r"\uparrow", "-": r"\downarrow", "": ""}
 
 
 def to_latex(document: Document) -> str:
-    parts = [r"% Needs \usepackage{booktabs}."]
-    for table in document.tables:
-        widths = [_width(table, place) for place in range(len(table.header))]
-        caption = _caption(table, document.setting)
-        for rows in blocks(max(1, len(table.rows)), _MOST_ROWS):
-            for places in table.split(widths, _MOST_CHARACTERS):
-                parts.append(_float(table, rows, places, caption))
-                caption = for_latex(f"{table.title}, continued.")
+    parts, setting = [], document.setting_in_prose or document.setting
+    names = distinct_slugs(table.title for table in document.tables)
+    for table, name in zip(document.tables, names, strict=True):
+        parts += _floats(table, setting, table.label or f"tab:{name}")
     if document.advice:
         code = printable_lines(document.advice.code).split("\n")
         parts += [for_latex(document.advice.text), "\n".join(f"% {line}" for line in code)]
-    return "\n\n".join(parts) + "\n"
+    latex = "\n\n".join(parts)
+    return f"{preamble(latex)}\n\n{latex}\n"
 
 
-def _width(table: Table, place: int) -> int:
-    cells = [table.header[place], *(row[place] for row in table.rows)]
-    return 2 + max(len(cell.text if isinstance(cell, Number) else cell) for cell in cells)
+def _floats(table: Table, setting: str, label: str) -> Iterator[str]:
+    """Columns that do not fit go below the others, and rows that do not fit in another float."""
+    widths = [_column_width(table, place) + _GAP for place in range(len(table.header))]
+    splits = {size: table.split(widths, ems + _GAP) for size, ems in _EMS.items()}
+    size = min(splits, key=lambda each: len(splits[each]))
+    opening = (table.caption or table.title).removesuffix(".")
+    caption = f"{opening}. {setting} {table.legend('Bold', '↑', '↓')}".strip()
+    room = max(12, _LINES - math.ceil(len(caption) / _CAPTION_CHARACTERS_PER_LINE))
+
+    row_height = max((len(_lines(cell)) for row in table.all_rows for cell in row), default=1)
+    head_height = 2 + max(len(_lines(heading)) for heading in table.header)
+    floats: list[list[str]] = []
+    left = 0
+    for rows in blocks(max(1, len(table.all_rows)), max(1, (room - head_height) // row_height)):
+        height = head_height + row_height * len(table.all_rows[rows])
+        for places in splits[size]:
+            if height > left:
+                floats, left = [*floats, []], room
+            floats[-1].append(_tabular(table, rows, places))
+            left -= height
+
+    for number, tabulars in enumerate(floats, 1):
+        lines = [
+            r"\begin{table}",
+            rf"  \centering{size}",
+            _caption(caption if number == 1 else f"{opening}, continued.", opening),
+            rf"  \label{{{label if number == 1 else f'{label}:{number}'}}}",
+            rf"  \smallskip\setlength{{\tabcolsep}}{{{_GAP / 2:g}em}}",
+            "\n  \\par\\medskip\n".join(tabulars),
+            r"\end{table}",
+        ]
+        yield "\n".join(lines)
 
 
-def _caption(table: Table, setting: str) -> str:
-    caption = for_latex(f"{table.title}. {setting} {table.legend('Bold', '↑', '↓')}".strip())
-    return caption.replace("↑", r"$\uparrow$").replace("↓", r"$\downarrow$")
+def _caption(text: str, opening: str) -> str:
+    latex, short = for_latex(text), ""
+    if r"\hubkit" in latex:  # a list of tables is read before our commands are defined
+        letters = unicodedata.normalize("NFKD", opening).encode("ascii", "ignore").decode()
+        short = f"[{for_latex(letters)}]"
+    return rf"  \caption{short}{{{latex}}}"
 
 
-def _float(table: Table, rows: slice, places: list[int], caption: str) -> str:
-    def line(cells: list[Cell]) -> str:
-        return "    " + " & ".join(_cell(cells[place]) for place in places) + r" \\"
+def _tabular(table: Table, rows: slice, places: list[int]) -> str:
+    def line(cells: Iterator[str]) -> str:
+        return "    " + " & ".join(cells) + r" \\"
 
     lines = [
-        r"\begin{table}",
-        r"  \centering\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"  \caption{{{caption}}}",
-        rf"  \begin{{tabular}}{{{''.join(_alignment(table, place) for place in places)}}}",
+        rf"  \begin{{tabular}}{{@{{}}{''.join(_alignment(table, p) for p in places)}@{{}}}}",
         r"    \toprule",
-        line(list(table.header)),
+        line(_heading(table, place) for place in places),
         r"    \midrule",
-        *(line(list(row)) for row in table.rows[rows]),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table}",
     ]
-    return "\n".join(lines)
+    for number, row in list(enumerate(table.all_rows))[rows]:
+        if number == len(table.rows):
+            lines.append(r"    \midrule")
+        lines.append(line(_cell(row[place]) for place in places))
+    return "\n".join([*lines, r"    \bottomrule", r"  \end{tabular}"])
+
+
+def _lines(cell: Cell) -> list[str]:
+    if isinstance(cell, Number):
+        return [cell.text]
+    return textwrap.wrap(printable(cell), _LONGEST_LINE) or [""]
+
+
+def _cell_width(cell: Cell) -> float:
+    if isinstance(cell, Number):
+        return width_in_ems(cell.text.replace("-", "+")) * (_BOLD if cell.is_best else 1)
+    return max(map(width_in_ems, _lines(cell)))
+
+
+def _mark_room(table: Table, place: int) -> float:
+    counts = (len(cell.mark + cell.plain_mark) for cell in table.numbers(place))
+    return _MARK_ROOM[max(counts, default=0)]
+
+
+def _column_width(table: Table, place: int) -> float:
+    widest = max((_cell_width(row[place]) for row in table.all_rows), default=0)
+    return max(widest + _mark_room(table, place), _cell_width(table.header[place]))
 
 
 def _alignment(table: Table, place: int) -> str:
-    if table.has_marks(place):  # marks hang into this space, so the digits line up
-        return r"r@{\hspace{1.3em}}"
+    if room := _mark_room(table, place):  # marks hang into this space, so the digits line up
+        return rf"r@{{\hspace{{{room + _GAP:g}em}}}}"
     return "r" if table.numbers(place) else "l"
+
+
+def _heading(table: Table, place: int) -> str:
+    """A wide heading also takes the room that is kept for the marks."""
+    heading = table.header[place]
+    if _mark_room(table, place) and _cell_width(heading) + 0.5 > _column_width(table, place):
+        return rf"\multicolumn{{1}}{{r@{{\hspace{{{_GAP:g}em}}}}}}{{{_cell(heading)}}}"
+    return _cell(heading)
 
 
 def _cell(cell: Cell) -> str:
     if not isinstance(cell, Number):
-        return for_latex(cell)
+        lines = r"\\".join(map(for_latex, _lines(cell)))
+        return rf"\shortstack[l]{{{lines}}}" if len(_lines(cell)) > 1 else lines
     text = for_latex(cell.text).replace("-", "$-$")
     text = rf"\textbf{{{text}}}" if cell.is_best else text
     marks = cell.mark + _ARROWS[cell.plain_mark]

@@ -25,7 +25,7 @@ def to_markdown(document: Document) -> str:
 
 def _table(table: Table) -> str:
     rule = ["---:" if table.numbers(place) else ":---" for place in range(len(table.header))]
-    rows = [map(for_markdown, table.header), rule, *(map(_cell, row) for row in table.rows)]
+    rows = [map(for_markdown, table.header), rule, *(map(_cell, row) for row in table.all_rows)]
     lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     note = for_markdown(table.legend("Bold", ARROWS["+"], ARROWS["-"]))
     return f"### {for_markdown(table.title)}\n\n{lines}\n\n{note}".rstrip()

@@ -49,7 +49,7 @@ def _table(table: Table, width: int) -> str:
 
 def _column(table: Table, place: int, longest: int) -> list[str]:
     """The heading, a rule and the cells, all of one width. Digits line up whatever their marks."""
-    cells = [row[place] for row in table.rows]
+    cells = [row[place] for row in table.all_rows]
     [heading] = shortened([table.header[place]], longest)
     names = iter(shortened((cell for cell in cells if not isinstance(cell, Number)), longest))
     texts = [cell.text if isinstance(cell, Number) else next(names) for cell in cells]

@@ -38,6 +38,7 @@ Analyses = Analysis | Iterable[Analysis] | Mapping[Any, Analysis]
 _MOST_BARS = 60
 _MOST_NAMED_CLASSES = 40
 _MOST_DOTS, _MOST_VECTOR_DOTS = 20_000, 3000
+_SMALLEST_FONT = 5.5
 _PALE = "#bbbbbb"
 
 
@@ -258,6 +259,8 @@ def _dot(color: str) -> Line2D:
 def class_to_class(analysis: Analysis, ax: Axes | None = None, *, weighted: bool = False) -> Axes:
     """Draw a heat map of the share of each class's neighbours that come from each class.
 
+    The percentages are printed where they fit.
+
     Parameters
     ----------
     analysis : Analysis
@@ -289,7 +292,22 @@ def class_to_class(analysis: Analysis, ax: Axes | None = None, *, weighted: bool
     ax.set_xticks(places, labels, rotation=90 if is_crowded else 0, **style)
     ax.set_yticks(places, labels, **style)
     ax.set(xlabel="class of the query", ylabel="class of the neighbour")
+    _print_cells(ax, shares.to_numpy(float))
     return ax
+
+
+def _print_cells(ax: Axes, percentages: Floats) -> None:
+    """Write the numbers into a heat map, if they can be read at the size that fits."""
+    box = ax.get_window_extent()
+    points = 72 / ax.figure.dpi / len(percentages)
+    size = min(9.0, points * box.width / 2.1, points * box.height / 1.4)
+    if size < _SMALLEST_FONT:
+        return
+    for (row, column), value in np.ndenumerate(percentages):
+        if not np.isnan(value):
+            color = "white" if value > 0.6 * np.nanmax(percentages) else "black"
+            text = "<1" if 0 < value < 0.5 else f"{value:.0f}"
+            ax.text(column, row, text, color=color, fontsize=size, ha="center", va="center")
 
 
 def skewness_against_k(analyses: Analyses, ax: Axes | None = None) -> Axes:

@@ -33,6 +33,7 @@ from hubkit.report.views.comparison._statistics import Notation
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_BANDS = 3  # more would hide each other and the lines
 _MARK_COLORS = {"+": GREEN, "-": ORANGE, "": GREY}
 _RANK_TESTS = {"nemenyi": "Nemenyi's test", "wilcoxon": "Wilcoxon's test with Holm's correction"}
 
@@ -44,6 +45,7 @@ def accuracy_against_k(
     dataset: str | None = None,
     score: str | None = None,
     alpha: float = 0.05,
+    bands: bool | None = None,
 ) -> Axes:
     """Plot each method's mean score against k, with its corrected confidence interval.
 
@@ -59,6 +61,9 @@ def accuracy_against_k(
         By default the first that was computed.
     alpha : float, default=0.05
         The bands cover 1 - `alpha`.
+    bands : bool, optional
+        Draw every method's interval, or none. By default each of up to three methods has its
+        band, and of more only the baseline.
 
     Returns
     -------
@@ -69,42 +74,56 @@ def accuracy_against_k(
     dataset = check_choice("dataset", dataset or (names[0] if len(names) == 1 else None), names)
     notation = Notation(comparison.score_named(score or comparison.score_names[0]))
     summary = comparison.summary(alpha=alpha, score=notation.score.name)
-    return draw_against_k(summary[summary["dataset"] == dataset], notation, axes(ax))
+    return draw_against_k(summary[summary["dataset"] == dataset], notation, axes(ax), bands)
 
 
-def draw_against_k(runs: pd.DataFrame, notation: Notation, ax: Axes) -> Axes:
-    """A weighted form is dashed, in the colour of its plain form."""
+def banded_method(runs: pd.DataFrame) -> str:
+    """The method whose interval is drawn when not all are: the commonest baseline."""
+    return str(runs["baseline"].mode().iloc[0])
+
+
+def draw_against_k(
+    runs: pd.DataFrame, notation: Notation, ax: Axes, bands: bool | None = None
+) -> Axes:
+    """A weighted form is dashed and hollow, in the colour and marker of its plain form."""
     plain = runs.dropna(subset="plain").groupby("method")["plain"].first().to_dict()
     methods = list(dict.fromkeys(runs["method"]))
     families = dict.fromkeys(plain.get(method, method) for method in methods)
-    colors = dict(zip(families, itertools.cycle(COLORS)))
-    lines = []
-    for method in methods:
+    styles = zip(itertools.cycle(COLORS), itertools.cycle("os^DvPX"))
+    looks = dict(zip(families, styles, strict=False))
+    banded = [] if bands is False else methods
+    if bands is None and len(methods) > MOST_BANDS:
+        banded = [banded_method(runs)]
+    handles: list[Any] = []
+    for place, method in enumerate(methods):
         own = runs[runs["method"] == method].sort_values("k")
         mean, low, high = (
             notation.bounded(own[c]) * notation.factor for c in ("mean", "low", "high")
         )
-        color = colors[plain.get(method, method)]
+        color, marker = looks[plain.get(method, method)]
         band: dict[str, Any] = {"color": color, "alpha": 0.12, "linewidth": 0}
+        has_band = method in banded and low.notna().all()
         if own["k"].isna().all():
-            lines.append(ax.axhline(mean.iloc[0], color=color, linestyle=":"))
-            if low.notna().all():
-                ax.axhspan(low.iloc[0], high.iloc[0], **band)
+            line = ax.axhline(mean.iloc[0], color=color, linestyle=":")
+            shown = [ax.axhspan(low.iloc[0], high.iloc[0], **band)] if has_band else []
+            handles.append((*shown, line))
             continue
         k = own["k"].to_numpy(int)
-        style: dict[str, Any] = {
-            "linestyle": "--" if method in plain else "-",
-            "marker": "." if len(k) < 12 else "",
-        }
-        lines += ax.plot(k, mean, color=color, **style)
-        if len(k) > 1:
-            ax.fill_between(k, low, high, **band)
-        else:
+        step = math.ceil(len(k) / 8)  # staggered, so that lines which coincide both show
+        style: dict[str, Any] = {"color": color, "linewidth": 1.2, "marker": marker}
+        style |= {"markersize": 4, "markevery": (place % step, step)}
+        if method in plain:
+            style |= {"linestyle": "--", "markerfacecolor": "white"}
+        [line] = ax.plot(k, mean, **style)
+        handles.append(line)
+        if has_band and len(k) > 1:
+            handles[-1] = (ax.fill_between(k, low, high, **band), line)
+        elif has_band:
             ax.vlines(k, low, high, color=color)
     whole_ticks(ax.xaxis)
     ax.set(xlabel="k", ylabel=notation.label)
     title(ax, runs["dataset"].iloc[0])
-    legend(ax, lines, methods, loc="center left", bbox_to_anchor=(1, 0.5))
+    legend(ax, handles, methods, loc="center left", bbox_to_anchor=(1, 0.5), handlelength=3)
     return ax
 
 
@@ -132,7 +151,7 @@ def critical_difference(
     result: Comparison | Ranking,
     ax: Axes | None = None,
     *,
-    test: Literal["nemenyi", "wilcoxon"] = "nemenyi",
+    test: Literal["nemenyi", "wilcoxon"] | None = None,
 ) -> Axes:
     """Draw Demšar's diagram of mean ranks over several data sets, the best on the left.
 
@@ -144,26 +163,32 @@ def critical_difference(
         Pass ``comparison.ranking(...)`` to choose the score, the level or one k of a sweep.
     ax : matplotlib.axes.Axes, optional
         By default a new figure's.
-    test : {"nemenyi", "wilcoxon"}, default="nemenyi"
+    test : {"nemenyi", "wilcoxon"}, optional
         Nemenyi's test joins ranks within its critical difference (CD). Wilcoxon's, with Holm's
         correction, is that of `Ranking.pairs` and of reports. It can separate two methods and not
-        a pair around them, which a dashed line then joins.
+        a pair around them, which a dashed line then joins. By default Nemenyi's, but Wilcoxon's for
+        a ranking with a `control`: then the dots on one dashed line are the control and the
+        methods that it cannot be told from.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    check_choice("test", test, _RANK_TESTS)
-    check_result(result, (Comparison, Ranking), "hk.compare or its ranking()")
+    check_result(result, (Comparison, Ranking), "hk.compare, its ranking() or hk.rank")
     ranking = result.ranking() if isinstance(result, Comparison) else result
-    score = BUILT_IN.get(ranking.score)
+    usual = "nemenyi" if ranking.control is None else "wilcoxon"
+    name = score_name(ranking)
     if isinstance(result, Comparison):
-        score = result.score_named(ranking.score)
-    name = Notation(score).name if score else ranking.score.replace("_", " ")
-    return draw_ranks(ranking, name, test, axes(ax))
+        name = Notation(result.score_named(ranking.score)).name
+    return draw_ranks(ranking, name, check_choice("test", test or usual, _RANK_TESTS), axes(ax))
 
 
-def draw_ranks(ranking: Ranking, score_name: str, test: str, ax: Axes) -> Axes:
+def score_name(ranking: Ranking) -> str:
+    score = BUILT_IN.get(ranking.score)
+    return Notation(score).name if score else ranking.score.replace("_", " ")
+
+
+def draw_ranks(ranking: Ranking, name: str, test: str, ax: Axes) -> Axes:
     ranks, difference = ranking.mean_ranks, ranking.critical_difference
     n_methods, n_left = len(ranks), math.ceil(len(ranks) / 2)
     thin: dict[str, Any] = {"color": "black", "linewidth": 0.8}
@@ -177,13 +202,16 @@ def draw_ranks(ranking: Ranking, score_name: str, test: str, ax: Axes) -> Axes:
         remark = ", longer than the axis" if difference > n_methods - 1 else ""
         ax.text(1, -1.7, f"CD = {difference:.2f}{remark}", va="bottom")
 
-    bars, links = _joined(_differing(ranking, test))
+    differs, control = _differing(ranking, test), ranking.control if test == "wilcoxon" else None
+    bars, links = _joined(differs)
+    if control is not None:  # a bar would claim something of pairs that were not tested
+        bars, links = [], [np.flatnonzero(~differs[ranks.index.get_loc(control)]).tolist()]
     groups = bars + links
     bar: dict[str, Any] = {"linewidth": 3.5, "solid_capstyle": "round"}
-    link: dict[str, Any] = {"linewidth": 1, "linestyle": "--", "marker": "o", "markersize": 3}
+    link: dict[str, Any] = {"linewidth": 1, "linestyle": "--", "marker": "o", "markersize": 4}
     for place, ends in enumerate(groups):
-        style = bar if place < len(bars) else link
-        ax.plot(ranks.iloc[ends].tolist(), [0.4 + 0.35 * place] * 2, color=BLUE, zorder=3, **style)
+        style, heights = bar if place < len(bars) else link, [0.4 + 0.35 * place] * len(ends)
+        ax.plot(ranks.iloc[ends].tolist(), heights, color=BLUE, zorder=3, **style)
     top, margin = 0.8 + 0.35 * len(groups), 0.04 * (n_methods - 1)
     names = shortened(ranks.index, LONGEST_NAME)
     for place, (method, rank) in enumerate(zip(names, ranks, strict=True)):
@@ -192,10 +220,13 @@ def draw_ranks(ranking: Ranking, score_name: str, test: str, ax: Axes) -> Axes:
         edge = 1 - margin if is_left else n_methods + margin
         ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=0.8)
         side, gap = ("right", -margin / 2) if is_left else ("left", margin / 2)
-        ax.text(edge + gap, depth, f"{method} ({rank:.2f})", ha=side, va="center", **AS_TEXT)
+        font = AS_TEXT | {"weight": "bold" if ranks.index[place] == control else "normal"}
+        ax.text(edge + gap, depth, f"{method} ({rank:.2f})", ha=side, va="center", **font)
     ceiling = -2.6 if test == "nemenyi" else -1.2
     ax.set(xlim=(1 - 8 * margin, n_methods + 8 * margin), ylim=(top + n_left - 0.4, ceiling))
-    heading = f"Mean rank by {score_name}\n{_RANK_TESTS[test]}, level {ranking.alpha:g}"
+    heading = f"Mean rank by {name}\n{_RANK_TESTS[test]}, level {ranking.alpha:g}"
+    if control is not None:
+        heading += f"\nDots: not told apart from {shortened([control], LONGEST_NAME)[0]}"
     ax.set_title(heading, fontsize="medium", **AS_TEXT)
     ax.set_axis_off()
     return ax

@@ -5,19 +5,19 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import counted, listed, percent
-from hubkit.evaluation import TIE_DECIMALS, Comparison, Ranking, order_warning
+from hubkit.evaluation import TIE_DECIMALS, Comparison, order_warning
 from hubkit.preprocessing import IMPUTATIONS, SCALINGS
 from hubkit.report._document import Passage
 from hubkit.report._words import (
     RANDOM_TIES,
     k_range,
     metric_words,
-    p_equals,
     recall_text,
     repeat_passages,
     search_words,
     sentence,
 )
+from hubkit.report.views.comparison import _ranking
 from hubkit.report.views.comparison._statistics import Notation, Statistics
 
 # A saved result knows its estimators only as text.
@@ -36,7 +36,10 @@ def findings(stats: Statistics) -> list[str]:
         found = [_best_run(stats, notation, noisiest), *_beaten_baselines(stats, runs)]
     else:
         ranking = stats.rankings.get(notation.score.name)
-        found = _ranks(stats, notation, ranking) if ranking else [_range(stats, notation, runs)]
+        if ranking:
+            found = _ranking.findings(ranking, notation.name, stats.ranked_at)
+        else:
+            found = [_range(stats, notation, runs)]
         found += _beaten_baselines(stats, runs)
     found += _weighting(stats, notation, runs)
     found += caveats(stats, notation)
@@ -138,27 +141,6 @@ def _against_baseline(stats: Statistics, notation: Notation, runs: pd.DataFrame)
     return [text]
 
 
-def _ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> list[str]:
-    ranks = ranking.mean_ranks
-    best = ranks.index[ranks == ranks.iloc[0]]
-    first = (
-        f"Over {stats.n_ranked} data sets{stats.ranked_at}, {listed(best)} "
-        f"{'has' if len(best) == 1 else 'share'} the best mean rank by {notation.name}: "
-        f"{ranks.iloc[0]:.2f} among {len(ranks)} methods."
-    )
-    friedman = p_equals(ranking.friedman_pvalue)
-    if ranking.friedman_pvalue >= ranking.alpha:
-        return [first, f"The ranks do not differ significantly (Friedman's test, {friedman})."]
-    pairs = ranking.pairs
-    others = pairs.loc[(pairs["method"] == best[0]) & pairs["significant"], "other"]
-    second = (
-        f"The ranks differ significantly (Friedman's test, {friedman}), "
-        f"{'and' if len(others) else 'but'} Wilcoxon's test with Holm's correction separates "
-        f"{best[0]} from {listed(others) or 'none of the other methods'}."
-    )
-    return [first, second]
-
-
 def _range(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> str:
     low, high = (runs.loc[place] for place in (runs["mean"].idxmin(), runs["mean"].idxmax()))
     return (
@@ -203,18 +185,20 @@ def _weighting(stats: Statistics, notation: Notation, runs: pd.DataFrame) -> lis
     return [f"Weighting the occurrences by distance significantly {', and '.join(effects)}."]
 
 
-def recalls(result: Comparison) -> dict[str, str]:
+def recall_words(result: Comparison) -> dict[str, str]:
     """Each data set's recall, if any method searches approximately."""
     if all(record["exact"] for record in result.methods.values() if record.get("backend")):
         return {}
     return {data.dataset: recall_text(data.recall) for data in result.datasets.itertuples()}
 
 
-def setting(stats: Statistics) -> str:
-    """One sentence with everything that a reader of the numbers must know."""
+def setting(stats: Statistics, *, in_prose: bool = False) -> str:
+    """Everything that a reader of the numbers must know, as a terse list or for a caption."""
     result, settings = stats.result, stats.result.settings
-    metrics = {metric_words(m): names for m, names in _grouped(result, "metric").items()}
-    reductions = {f"reduced by {r}": names for r, names in _grouped(result, "reduction").items()}
+    of_metric = "the {} metric".format if in_prose else metric_words
+    reduced = "distances reduced" if in_prose else "reduced"
+    metrics = {of_metric(m): names for m, names in _grouped(result, "metric").items()}
+    reductions = {f"{reduced} by {r}": names for r, names in _grouped(result, "reduction").items()}
     searches: dict[str, list[str]] = {}
     for backend, names in _grouped(result, "backend").items():
         words = search_words(backend, result.datasets["recall"], result.methods[names[0]]["exact"])
@@ -223,20 +207,28 @@ def setting(stats: Statistics) -> str:
     shares = stats.noise_levels or [settings.get("label_noise") or 0]
     noise = listed(map(percent, shares), 12) if any(shares) else ""
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
-    return sentence(
-        [
-            _per_method(result, metrics) or "no metric of hubkit's",
-            _per_method(result, reductions),
-            _per_method(result, searches),
-            _per_method(result, {RANDOM_TIES: drawing} if drawing else {}),
-            _k_words(stats),
-            _impute_words(result),
-            _scale_words(result),
-            f"{noisy} labels wrong in {noise} of each training fold" if noise else "",
-            _minority_words(result),
-            " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples()))),
-        ]
+    of_methods = [
+        _per_method(result, metrics) or ("" if in_prose else "no metric of hubkit's"),
+        _per_method(result, reductions),
+        _per_method(result, searches),
+        _per_method(result, {RANDOM_TIES: drawing} if drawing else {}),
+        _k_words(stats),
+    ]
+    of_data = [
+        _impute_words(result),
+        _scale_words(result),
+        f"{noisy} labels wrong in {noise} of each training fold" if noise else "",
+        _minority_words(result, in_prose),
+    ]
+    folds = " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples())))
+    if not in_prose:
+        return sentence([*of_methods, *of_data, folds])
+    text = (
+        f"The scores come from {folds.replace(' x ', '×')}, with {listed(filter(None, of_data))}."
     )
+    if any(of_methods):
+        text += f" The methods use {listed(filter(None, of_methods))}."
+    return text
 
 
 def _grouped(result: Comparison, key: str) -> dict[str, list[str]]:
@@ -283,10 +275,11 @@ def _range_scaled(result: Comparison) -> list[str]:
     ]
 
 
-def _minority_words(result: Comparison) -> str:
+def _minority_words(result: Comparison, in_prose: bool) -> str:
     """Where the data sets have different ones, the table of each names its own."""
     names = set(result.datasets.get("minority_class", ()))
-    return f"minority class: {names.pop()}" if len(names) == 1 else ""
+    words = "{} as the minority class" if in_prose else "minority class: {}"
+    return words.format(*names) if len(names) == 1 else ""
 
 
 def _scale_words(result: Comparison) -> str:
@@ -305,10 +298,13 @@ def _scale_words(result: Comparison) -> str:
 def _k_words(stats: Statistics) -> str:
     groups: dict[str, list[str]] = {}
     is_auto = stats.result.settings.get("n_neighbors") == "auto"
+    choices, tuned = stats.result.choices, set()
+    if choices is not None and "n_neighbors" in choices:
+        tuned = set(choices.dropna(subset="n_neighbors")["method"])
     for method, ks in stats.result.scores.groupby("method", sort=False)["k"]:
         if ks.notna().any():
             groups.setdefault(k_range(ks.dropna().unique().tolist()), []).append(method)
-        elif is_auto and stats.result.methods[method].get("metric"):
+        elif method in tuned or (is_auto and stats.result.methods[method].get("metric")):
             groups.setdefault("k chosen inside each training fold", []).append(method)
     return _per_method(stats.result, groups)
 

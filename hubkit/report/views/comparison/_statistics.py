@@ -1,6 +1,7 @@
 """The figures of a comparison under one choice of report options, each worked out once."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hubkit._core import check_choice, check_count
+from hubkit._core import check_choice, check_count, listed
 from hubkit.evaluation import (
     CORRECTIONS,
     Comparison,
@@ -24,6 +25,8 @@ from hubkit.report._document import Number
 from hubkit.report._words import at_k, interval, number
 
 BAYES_COLUMNS = ["p_better", "p_equivalent", "p_worse"]
+TABLES = ("means", "ranks", "pairs", "details", "bayesian", "choices", "confusion", "datasets")
+FOOTERS = ("means", "ranks", "both", "none")
 
 
 @dataclass(frozen=True)
@@ -84,16 +87,25 @@ class ComparisonOptions:
     digits: int = 1
     details: bool | None = None
     confusion: bool = False
+    control: str | None = None
+    table: str | None = None
+    caption: str = ""
+    table_label: str = ""
+    deviations: bool = False
+    footer: str | None = None
 
     def check(self, methods: Collection[str], scores: Collection[str], ks: Collection[int]) -> None:
         check_level("alpha", self.alpha)
         check_choice("correction", self.correction or "none", CORRECTIONS)
         if check_count("digits", self.digits, minimum=0) > 12:
             raise ValueError(f"digits must be at most 12, got {self.digits}; CSV has every digit.")
-        if self.baseline is not None:
-            check_choice("baseline", self.baseline, methods)
-        if self.score is not None:
-            check_choice("score", self.score, scores)
+        among = {"baseline": methods, "control": methods, "score": scores}
+        for name, choices in (among | {"table": TABLES, "footer": FOOTERS}).items():
+            if getattr(self, name) is not None:
+                check_choice(name, getattr(self, name), choices)
+        check_table_label(self.table, self.caption, self.table_label)
+        if self.table == "bayesian" and self.rope is None:
+            raise ValueError("The Bayesian table needs a width of equivalence; pass rope=0.01.")
         is_size = isinstance(self.rope, Real) and 0 <= float(self.rope) < 1
         if self.rope is not None and not is_size:
             raise ValueError(f"rope must be from 0 to below 1 (0.01 is a point), got {self.rope}.")
@@ -101,6 +113,13 @@ class ComparisonOptions:
             raise ValueError(
                 f"at_k is {self.at_k}, but no method runs at that k; choose another at_k=."
             )
+
+
+def check_table_label(table: str | None, caption: str, label: str) -> None:
+    if (caption or label) and table is None:
+        raise ValueError("A caption or a label is for one table; pass table='means' to choose it.")
+    if label and not re.fullmatch(r"[\w:./+-]+", label, re.ASCII):
+        raise ValueError(f"table_label takes letters, digits and : . / + - _, not {label!r}.")
 
 
 class Statistics:
@@ -121,8 +140,16 @@ class Statistics:
         self.noise_levels = sorted(set(result.datasets.get("label_noise", ())))
         self.n_ranked = len(self.datasets) // max(len(self.noise_levels), 1)
         scores = [options.score] if options.score else result.score_names
+        scores = scores[:1] if options.table else scores
         self.notations = [self._notation(name) for name in scores]
         self.level = f"{100 * (1 - options.alpha):g}%"
+
+    @property
+    def subject(self) -> str:
+        """The data sets, by name if they are few."""
+        datasets = self.result.datasets
+        sources = datasets.get("source", datasets["dataset"]).unique()
+        return listed(sources) if len(sources) < 3 else f"{len(sources)} data sets"
 
     @property
     def ranked_at(self) -> str:
@@ -136,7 +163,7 @@ class Statistics:
         table = self.result.summary(
             alpha=options.alpha,
             correction=options.correction,
-            baseline=options.baseline,
+            baseline=options.baseline or options.control,
             score=options.score,
         )
         if options.rope is not None:
@@ -150,6 +177,7 @@ class Statistics:
             return {}
         keywords: dict[str, Any] = {"alpha": self.options.alpha, "n_neighbors": self.at_k}
         keywords["label_noise"] = max(self.noise_levels, default=None)
+        keywords["control"] = self.options.control
         names = [notation.score.name for notation in self.notations]
         return {name: self.result.ranking(score=name, **keywords) for name in names}
 
@@ -159,7 +187,7 @@ class Statistics:
 
     def confusion_matrices(self) -> Iterator[tuple[str, str, int | None, pd.DataFrame]]:
         """If asked for, each data set's and method's, with its k if that was swept."""
-        if not self.options.confusion:
+        if not (self.options.confusion or self.options.table == "confusion"):
             return
         for dataset in self.datasets:
             for method in self.result.methods:

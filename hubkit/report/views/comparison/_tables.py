@@ -6,26 +6,27 @@ from typing import Any
 import pandas as pd
 
 from hubkit._core import counted, percent
-from hubkit.evaluation import Comparison, Ranking
+from hubkit.evaluation import Comparison
 from hubkit.report._document import Cell, Number, Table
-from hubkit.report._words import at_k, number, p_equals, pvalue, recall_text, share
+from hubkit.report._words import at_k, number, pvalue, recall_text, share
 from hubkit.report.views._tables import class_table
-from hubkit.report.views.comparison._sentences import baseline_words, fold_words
+from hubkit.report.views.comparison._ranking import rank_cells
+from hubkit.report.views.comparison._sentences import baseline_words, fold_words, recall_words
 from hubkit.report.views.comparison._statistics import BAYES_COLUMNS, Notation, Statistics
 
 _CORRECTED = {"holm": ", with Holm's correction", "bonferroni": ", with Bonferroni's correction"}
 
 
-def overview(stats: Statistics, notation: Notation, recalls: dict[str, str]) -> Table:
+def overview(stats: Statistics, notation: Notation) -> Table:
     """A paper's table: a row per data set (and k, in a sweep), and a column per method."""
-    runs = stats.rows(notation)
+    runs, recalls = stats.rows(notation), recall_words(stats.result)
     rows = []
     for dataset in stats.datasets:
         own = list(runs[runs["dataset"] == dataset].itertuples())
         for k in stats.swept_ks or [None]:
             shown = {r.method: r for r in own if r.method not in stats.swept_methods or r.k == k}
             best = notation.cell(notation.best(run.mean for run in shown.values())).text
-            cells = [_marked(notation, shown.get(method), best) for method in stats.result.methods]
+            cells = [_marked(stats, notation, shown.get(m), best) for m in stats.result.methods]
             keys: list[Cell] = [dataset] if k is None else [dataset, Number(str(k))]
             recall = [Number(recalls[dataset])] if recalls else []
             rows.append([*keys, *cells, *recall])
@@ -33,27 +34,56 @@ def overview(stats: Statistics, notation: Notation, recalls: dict[str, str]) -> 
     header = [*keys_header, *stats.result.methods]
     if recalls:
         header.append("recall")
-    note = "{best}: best in the row."
+    note = "{best} marks the best in the row."
     if not notation.score.greater_is_better:
         note += " Lower is better."
+    if stats.options.deviations and runs["std"].notna().any():
+        note += " The standard deviation over the folds follows each mean."
     if runs["pvalue"].notna().any():
-        note += f" + and -: significantly better or worse than {baseline_words(runs)}."
+        note += f" A + or - means significantly better or worse than {baseline_words(runs)}."
         if runs["plain"].notna().any():
-            note += " {up} and {down}: a weighted form against its plain one."
+            note += " Likewise {up} and {down} compare a weighted form with its plain one."
         note += f" {_test_words(stats)}"
-    return Table(f"Mean {notation.label}", header, rows, note, n_keys=len(keys_header))
+    footer = [
+        [name + stats.ranked_at, *[Number("")] * (len(keys_header) - 1), *cells]
+        + [Number("")] * bool(recalls)
+        for name, cells in _footer(stats, notation)
+    ]
+    title, methods = f"Mean {notation.label}", list(stats.result.methods)
+    caption = f"{title} of {methods[0] if len(methods) == 1 else f'{len(methods)} methods'}"
+    caption += f" on {stats.subject}"
+    return Table(title, header, rows, note, len(keys_header), footer=footer, caption=caption)
 
 
-def _marked(notation: Notation, run: Any, best: str) -> Number:
+def _footer(stats: Statistics, notation: Notation) -> Iterator[tuple[str, list[Number]]]:
+    """Over the rows that are ranked. A table that is shown alone has the ranks unasked."""
+    ranking, asked = stats.rankings.get(notation.score.name), stats.options.footer
+    if asked in ("means", "both"):
+        runs = stats.rows(notation)
+        if stats.swept_ks:
+            runs = runs[~runs["method"].isin(stats.swept_methods) | (runs["k"] == stats.at_k)]
+        if stats.noise_levels:
+            runs = runs[runs["label_noise"] == stats.noise_levels[-1]]
+        means = runs.groupby("method")["mean"].mean().reindex(list(stats.result.methods))
+        best = notation.cell(notation.best(means.dropna()))
+        yield "mean", [notation.cell(mean, is_best=notation.cell(mean) == best) for mean in means]
+    if ranking and (asked in ("ranks", "both") or (asked is None and stats.options.table)):
+        yield "mean rank", rank_cells(ranking)
+
+
+def _marked(stats: Statistics, notation: Notation, run: Any, best: str) -> Number:
     if run is None:
         return Number("")
-    is_best = notation.cell(run.mean).text == best
-    return notation.cell(run.mean, is_best=is_best, mark=run.mark, plain_mark=run.plain_mark)
+    text = mean = notation.cell(run.mean).text
+    if stats.options.deviations and pd.notna(run.std):
+        text += f"±{notation.cell(run.std).text}"
+    return Number(text, is_best=mean == best, mark=run.mark, plain_mark=run.plain_mark)
 
 
 def _test_words(stats: Statistics) -> str:
     correction = _CORRECTED.get(stats.options.correction or "", ", not adjusted for their number")
-    return f"Corrected resampled t-tests at level {stats.options.alpha:g}{correction}."
+    level = f"{stats.options.alpha:g}"
+    return f"The tests are corrected resampled t-tests at level {level}{correction}."
 
 
 def details(stats: Statistics, notation: Notation, dataset: str, *, is_folded: bool) -> Table:
@@ -72,7 +102,7 @@ def details(stats: Statistics, notation: Notation, dataset: str, *, is_folded: b
         columns.append(
             (f"{stats.level} interval", [notation.interval(r.low, r.high) for r in runs])
         )
-    note = "{best}: best."
+    note = "{best} marks the best."
     if len(runs) > 1:
         columns += _against_baseline(notation, frame, stats.level if is_tested else None)
     if frame["plain"].notna().any():
@@ -82,22 +112,22 @@ def details(stats: Statistics, notation: Notation, dataset: str, *, is_folded: b
             columns.append(("p", [pvalue(r.plain_adjusted_pvalue) for r in runs]))
         note += " The plain form of a weighted method is the same without weights."
     if frame["pvalue"].notna().any():
-        note += f" + and -: significantly better or worse. {_test_words(stats)}"
+        note += f" A + or - means significantly better or worse. {_test_words(stats)}"
         if stats.options.correction in _CORRECTED:
             note += " The intervals are not adjusted."
     data = stats.result.datasets.set_index("dataset").loc[dataset]
-    title = (
-        f"{dataset}: {notation.label}; {counted(data.n_rows, 'row')}, "
-        f"{counted(data.n_features, 'feature')}"
-    )
+    shape = f"{counted(data.n_rows, 'row')}, {counted(data.n_features, 'feature')}"
     if data.n_classes:
-        title += (
+        shape += (
             f", {counted(data.n_classes, 'class')}, majority class {percent(data.majority_rate)}"
         )
     if "minority_class" in data:
-        title += f", minority class {data.minority_class}"
+        shape += f", minority class {data.minority_class}"
     header, cells = zip(*columns, strict=True)
-    return Table(title, header, list(zip(*cells, strict=True)), note, n_keys, is_folded)
+    caption = f"Mean {notation.label} of each method on {dataset}, which has {shape}"
+    rows = list(zip(*cells, strict=True))
+    title = f"{dataset}: {notation.label}; {shape}"
+    return Table(title, header, rows, note, n_keys, is_folded, caption=caption)
 
 
 def _against_baseline(
@@ -139,35 +169,6 @@ def bayesian(stats: Statistics, notation: Notation) -> Iterator[Table]:
     yield Table(title, header, rows, note if rows else "It needs two methods and two folds.", 3)
 
 
-def ranks(stats: Statistics, notation: Notation, ranking: Ranking) -> Table:
-    """Mean ranks, and how each method fares against the best-ranked one."""
-    first = ranking.mean_ranks.index[0]
-    against_first = ranking.pairs[ranking.pairs["method"] == first].set_index("other")
-    against_first = against_first.rename(columns={"wins": "losses", "losses": "wins"})
-    rows: list[list[Cell]] = []
-    for method, rank in ranking.mean_ranks.items():
-        cells = [Number("")] * 2 if method == first else _pair_cells(against_first.loc[method])
-        rows.append([method, number(rank, is_best=rank == ranking.mean_ranks.iloc[0]), *cells])
-    note = (
-        f"Rank 1 is best. Friedman's test: {p_equals(ranking.friedman_pvalue)}. Wins, ties and "
-        f"losses are data sets, against {first}; p is Wilcoxon's, with Holm's correction over all "
-        "pairs."
-    )
-    title = f"Ranks by {notation.name} over {stats.n_ranked} data sets{stats.ranked_at}"
-    return Table(title, ["method", "mean rank", "wins/ties/losses", "p"], rows, note)
-
-
-def pairs(stats: Statistics, notation: Notation, ranking: Ranking, *, is_folded: bool) -> Table:
-    rows = [[pair.method, pair.other, *_pair_cells(pair)] for pair in ranking.pairs.itertuples()]
-    title = f"Every pair of methods by {notation.name}{stats.ranked_at}"
-    note = "Wilcoxon's signed-rank test over the data sets, with Holm's correction."
-    return Table(title, ["method", "against", "wins/ties/losses", "p"], rows, note, 2, is_folded)
-
-
-def _pair_cells(pair: Any) -> list[Number]:
-    return [Number(f"{pair.wins}/{pair.ties}/{pair.losses}"), pvalue(pair.adjusted_pvalue)]
-
-
 def choices(stats: Statistics) -> Iterator[Table]:
     """For each tuned parameter, the value that most folds chose."""
     chosen = stats.result.choices
@@ -181,7 +182,7 @@ def choices(stats: Statistics) -> Iterator[Table]:
             [dataset, *(_commonest(values.get((dataset, method))) for method in methods)]
             for dataset in stats.datasets
         ]
-        note = "The commonest choice of the inner folds, and the share of folds that made it."
+        note = "Each cell has the commonest choice of the inner folds, and its share of the folds."
         yield Table(f"Choice of {parameter}", ["data set", *methods], rows, note)
 
 
