@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
     summary = "show saved comparisons again, or part of them, without recomputing anything"
     parser = add_command(commands, "report", run, "RESULT...", summary)
     parser.add_argument(
-        "results",
+        "result",
         nargs="+",
         metavar="RESULT",
         help="a file from hubkit compare --output; several on the same folds are merged",
@@ -84,7 +84,7 @@ def run(args: Namespace) -> None:
     result, command, saved = _combined_run(args)
     if (args.predictions or args.confusion) and result.predictions is None:
         raise ValueError(
-            f"{listed(args.results)} has no predictions; compare with --keep-predictions."
+            f"{listed(args.result)} has no predictions; compare with --keep-predictions."
         )
     options = {name: saved[name] for name in ComparisonView.OPTIONS if name in saved}
     given = _flags.given(args, ComparisonView.OPTIONS)
@@ -106,7 +106,7 @@ def run(args: Namespace) -> None:
 
 def _combined_run(args: Namespace) -> tuple[Comparison, str, dict[str, Any]]:
     """As `load_run`. No saved command repeats a merged or selected run, but its call does."""
-    runs = [load_run(path) for path in args.results]
+    runs = [load_run(path) for path in args.result]
     result, command, options = runs[0]
     if len(runs) > 1:
         result, command = Comparison.merge([run[0] for run in runs]), ""

@@ -1,28 +1,42 @@
 """Taking part of a comparison, and joining several."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from hubkit._core import INCIDENTAL, check_choice, listed, warn
 from hubkit.preprocessing import IMPUTATIONS
-
-if TYPE_CHECKING:
-    from hubkit.evaluation._comparison import Comparison
+from hubkit.scores import Score
 
 _TABLES = ("scores", "choices", "predictions", "pooled_scores", "reordered_scores")
 _RUN = ["dataset", "method", "k"]
 
 
+class Result(Protocol):
+    """A `Comparison`, which calls this module."""
+
+    scores: pd.DataFrame
+    datasets: pd.DataFrame
+    methods: dict[str, dict[str, Any]]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    notes: list[str]
+    predictions: pd.DataFrame | None
+    call: str | None
+
+    @property
+    def score_names(self) -> list[str]: ...
+
+    def score_named(self, name: str) -> Score: ...
+
+
 def select(
-    result: Comparison, datasets: str | Iterable[str] | None, methods: str | Iterable[str] | None
-) -> Comparison:
+    result: Result, datasets: str | Iterable[str] | None, methods: str | Iterable[str] | None
+) -> dict[str, Any]:
+    """The fields that differ in the selection."""
     rows = result.datasets
     sources = rows.get("source", rows["dataset"])
     asked = _chosen("datasets", datasets, list(dict.fromkeys([*rows["dataset"], *sources])))
@@ -48,8 +62,7 @@ def select(
     tables: dict[str, Any] = {n: _arranged(getattr(result, n), names, kept) for n in _TABLES}
     tables["choices"] = _without_unused_parameters(tables["choices"])
     records = deepcopy({name: result.methods[name] for name in kept})
-    return replace(
-        result,
+    return dict(
         **tables,
         datasets=rows,
         methods=_with_plain_forms(records, tables["scores"]),
@@ -59,7 +72,8 @@ def select(
     )
 
 
-def merge(parts: Sequence[Comparison]) -> Comparison:
+def merge(parts: Sequence[Result]) -> dict[str, Any]:
+    """The fields of the merged comparison."""
     datasets, settings = _merged_datasets(parts), _merged_settings(parts)
     records, notes = _merged_methods(parts), []
     scoring = settings["scoring"]
@@ -83,8 +97,7 @@ def merge(parts: Sequence[Comparison]) -> Comparison:
         warn(note)
     calls = [f"{part.call}\nparts.append(result)" for part in parts if part.call]
     call = "\n".join(["parts = []", *calls, "result = hk.Comparison.merge(parts)"])
-    return replace(
-        parts[0],
+    return dict(
         **tables,
         datasets=datasets,
         methods=_with_plain_forms(records, tables["scores"]),
@@ -158,7 +171,7 @@ def _with_plain_forms(
     return records
 
 
-def _merged_datasets(parts: Sequence[Comparison]) -> pd.DataFrame:
+def _merged_datasets(parts: Sequence[Result]) -> pd.DataFrame:
     rows = pd.concat([part.datasets for part in parts], ignore_index=True)
     same = rows.groupby("dataset", sort=False)
     for column, problem in (
@@ -174,7 +187,7 @@ def _merged_datasets(parts: Sequence[Comparison]) -> pd.DataFrame:
     return rows.drop(columns=optional).drop_duplicates("dataset", ignore_index=True)
 
 
-def _merged_settings(parts: Sequence[Comparison]) -> dict[str, Any]:
+def _merged_settings(parts: Sequence[Result]) -> dict[str, Any]:
     """What changes a method's training rows must agree. The rest is in each method's record."""
     shared = ["scale", "label_noise"]
     if any(map(_imputes, parts)):
@@ -202,12 +215,12 @@ def _merged_settings(parts: Sequence[Comparison]) -> dict[str, Any]:
     return deepcopy(settings) | {"scoring": scoring}
 
 
-def _imputes(result: Comparison) -> bool:
+def _imputes(result: Result) -> bool:
     impute, counts = result.settings.get("impute"), result.datasets.get("n_imputed")
     return bool(counts.any() if impute in IMPUTATIONS and counts is not None else impute)
 
 
-def _merged_methods(parts: Sequence[Comparison]) -> dict[str, dict[str, Any]]:
+def _merged_methods(parts: Sequence[Result]) -> dict[str, dict[str, Any]]:
     """A name must mean one method throughout. Its runs at several k become a sweep."""
     records: dict[str, dict[str, Any]] = {}
     definitions: dict[str, dict[str, Any]] = {}
@@ -227,7 +240,7 @@ def _merged_methods(parts: Sequence[Comparison]) -> dict[str, dict[str, Any]]:
     return records
 
 
-def _merged_tables(parts: Sequence[Comparison], lost: list[str]) -> dict[str, pd.DataFrame | None]:
+def _merged_tables(parts: Sequence[Result], lost: list[str]) -> dict[str, pd.DataFrame | None]:
     """A method that two runs share, as a baseline often is, must agree and is taken once."""
     scores = pd.concat([part.scores.drop(columns=lost, errors="ignore") for part in parts])
     scores = scores.drop_duplicates()

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -252,7 +252,7 @@ class Comparison(Displayable):
         >>> result.select(datasets=["iris"], methods=["hiknn", "knn"])
         <Comparison of hiknn, knn on iris>
         """
-        return _combining.select(self, datasets, methods)
+        return replace(self, **_combining.select(self, datasets, methods))
 
     @classmethod
     def merge(cls, comparisons: Iterable["Comparison | PathLike"]) -> "Comparison":
@@ -273,7 +273,8 @@ class Comparison(Displayable):
         given = list(comparisons) if is_list else []
         if not given or not all(isinstance(each, Comparison | str | os.PathLike) for each in given):
             raise ValueError("merge takes a list of comparisons, or of their saved files.")
-        return _combining.merge([c if isinstance(c, Comparison) else cls.load(c) for c in given])
+        parts = [each if isinstance(each, Comparison) else cls.load(each) for each in given]
+        return cls(**_combining.merge(parts))
 
     def confusion_matrix(
         self, method: str, *, dataset: str | None = None, n_neighbors: int | None = None
