@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hubkit as hk
-from hubkit.learn.fuzzy_rough import _ranges
+from hubkit.learn.fuzzy_rough import _class_search, _ranges
 from hubkit.neighbors._index import NeighborIndex
 from tests.learn import naive
 from tests.learn.folds import predict_on_fold
@@ -140,15 +140,17 @@ def test_batches_of_queries_change_nothing(monkeypatch):
         assert_array_equal(method(queries), expected)
 
 
-def test_a_fold_searches_each_class_once_for_all_variants(monkeypatch):
+@pytest.mark.parametrize(("tiny", "way"), [(0, "graph"), (2**40, "distance_blocks")])
+def test_a_fold_searches_each_class_once_for_all_variants(monkeypatch, tiny, way):
+    monkeypatch.setattr(_class_search, "TINY_SEARCH", tiny)
     X, y, queries = awkward_sample(1)
     models = [
         hk.FRNNClassifier(k, approximation=approximation)
         for k in (3, 30, 9)
         for approximation in ("upper", "lower", "mean")
     ]
-    searches, search = [], NeighborIndex.graph
-    monkeypatch.setattr(NeighborIndex, "graph", lambda *args: searches.append(1) or search(*args))
+    searches, search = [], getattr(NeighborIndex, way)
+    monkeypatch.setattr(NeighborIndex, way, lambda *args: searches.append(1) or search(*args))
     predictions = predict_on_fold(models, X, y, queries)
     assert len(searches) == 4
     for model, prediction in zip(models, predictions, strict=True):
@@ -171,3 +173,12 @@ def test_under_cosine_rows_with_only_constant_features_match_each_other_alone(co
     regressor = hk.FRNNRegressor(1, metric="cosine").fit(X, [10, 20, 30])
     assert regressor.predict(queries).tolist() == [30, 30, 10]
     assert hk.FuzzyRoughSelector(metric="cosine").fit(X, [0, 1, 1]).scores_.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "euclidean", "chebyshev", "cosine", "gower"])
+def test_a_few_queries_get_the_same_bits_as_in_a_large_batch(metric):
+    rng = np.random.default_rng(0)
+    X, queries = rng.normal(size=(90, 7)), rng.normal(size=(600, 7))
+    model = hk.FRNNClassifier(metric=metric).fit(X, np.arange(90) % 3)
+
+    assert np.array_equal(model.predict_proba(queries[:9]), model.predict_proba(queries)[:9])

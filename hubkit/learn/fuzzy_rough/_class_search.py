@@ -11,10 +11,13 @@ from hubkit._core import Integers, Picklable, check_fits_in_memory
 from hubkit.datasets import NominalLike
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
 from hubkit.learn.fuzzy_rough._ranges import RangeScaling
+from hubkit.neighbors import NeighborIndex, resolve_backend
 from hubkit.search import SearchSpec
 
 # An approximate index over so few rows would visit them all, and still has to be built.
 SMALL_CLASS = 64
+# Pairs times features. Below this, sorting all the distances is quicker than starting a search.
+TINY_SEARCH = 2**18
 
 
 class ClassSearch(Picklable):
@@ -51,12 +54,23 @@ class ClassSearch(Picklable):
         for queries in self._scaling.batches(X, int(ends[-1])):
             distances, recalls = np.empty((queries.shape[0], ends[-1])), []
             for index, width, end in zip(self._indexes, widths.tolist(), ends, strict=True):
+                if _is_tiny(index, queries):
+                    [(_, measured)] = index.distance_blocks(queries)
+                    distances[:, end - width : end] = np.sort(measured)[:, :width]
+                    recalls.append(1.0 if with_recall else None)
+                    continue
                 graph = index.graph(width, queries)
                 assert graph.distances is not None
                 distances[:, end - width : end] = graph.distances
                 recalls.append(graph.recall if with_recall else None)
             distances /= self._scaling.diameter
             yield ClassDistances(distances, widths, pooled_recall(recalls, widths.tolist()))
+
+
+def _is_tiny(index: NeighborIndex, queries: Any) -> bool:
+    is_default = type(index.backend) is type(resolve_backend("exact"))
+    work = queries.shape[0] * index.n_items * (queries.shape[1] + 16)
+    return is_default and work <= TINY_SEARCH and not sparse.issparse(queries)
 
 
 def pooled_recall(recalls: Sequence[float | None], counts: Sequence[int]) -> float | None:
