@@ -1,12 +1,13 @@
 """The table of means and significance marks for one data set and one score."""
 
 import math
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hubkit._core import Floats
+from hubkit._core import Booleans, Floats
 from hubkit.evaluation.statistics._significance import (
     TIE_DECIMALS,
     TTest,
@@ -25,17 +26,12 @@ class RunName(NamedTuple):
 
 
 FoldScores = dict[RunName, Floats]
+_FoldScore = tuple[tuple[Any, ...], float]  # by method, k, repeat and fold
 
 
 def scores_by_run(table: pd.DataFrame, dataset: str, score: str) -> FoldScores:
     """Each run's values in a table of scores, in the order of its repeats and folds."""
-    # Tests pair the folds by position, and a user may have sorted the table.
-    rows = table[table["dataset"] == dataset]
-    rows = rows.sort_values([key for key in ("repeat", "fold") if key in rows], kind="stable")
-    return {
-        RunName(method, None if pd.isna(k) else int(k)): run.to_numpy()
-        for (method, k), run in rows.groupby(["method", "k"], sort=False, dropna=False)[score]
-    }
+    return _by_run(_scores_by_fold(table, np.asarray(table["dataset"]) == dataset, score))
 
 
 def scores_by_order(
@@ -44,13 +40,33 @@ def scores_by_order(
     """Each run's scores under each other order that changed any; `reordered` holds the changes."""
     if reordered is None:
         return {}
-    keys, rows = ["method", "k", "repeat", "fold"], scores[scores["dataset"] == dataset]
+    given = _scores_by_fold(scores, np.asarray(scores["dataset"]) == dataset, score)
+    is_own, orders = np.asarray(reordered["dataset"]) == dataset, np.asarray(reordered["order"])
     found = {}
-    for order, changes in reordered[reordered["dataset"] == dataset].groupby("order"):
-        changed = rows[keys].merge(changes, how="left", on=keys)[score].to_numpy()
-        values = np.where(np.isnan(changed), rows[score], changed)
-        found[order] = scores_by_run(rows.assign(**{score: values}), dataset, score)
+    for order in np.unique(orders[is_own]).tolist():
+        changes = dict(_scores_by_fold(reordered, is_own & (orders == order), score))
+        found[order] = _by_run([(key, changes.get(key, value)) for key, value in given])
     return found
+
+
+def _scores_by_fold(table: pd.DataFrame, is_wanted: Booleans, score: str) -> list[_FoldScore]:
+    """In NumPy and lists, since grouping in pandas would take a twentieth of a small comparison."""
+    rows = np.flatnonzero(is_wanted)
+    repeats = np.asarray(table["repeat"])[rows]
+    folds = np.asarray(table["fold"])[rows] if "fold" in table else repeats
+    # Tests pair the folds by position, and a user may have sorted the table.
+    order = np.lexsort((folds, repeats))
+    methods = np.asarray(table["method"])[rows]
+    ks = table["k"].astype("Int64").to_numpy(object, na_value=None)[rows]
+    keys = zip(*(column[order].tolist() for column in (methods, ks, repeats, folds)), strict=True)
+    return list(zip(keys, np.asarray(table[score])[rows[order]].tolist(), strict=True))
+
+
+def _by_run(scores: list[_FoldScore]) -> FoldScores:
+    runs = defaultdict(list)
+    for key, value in scores:
+        runs[key[:2]].append(value)
+    return {RunName(*run): np.array(values) for run, values in runs.items()}
 
 
 def summary_rows(
