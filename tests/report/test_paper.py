@@ -69,7 +69,7 @@ def test_mistakes_are_named(made_up, options, message):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")
-@pytest.mark.parametrize("size", ["10pt", "12pt"])
+@pytest.mark.parametrize("size", ["10pt", "11pt"])
 def test_tables_fit_an_article_with_the_packages_that_they_name(size, tmp_path):
     odd = made_up_comparison(means=dict.fromkeys(NAMES, [0.7, 0.8, 0.9]))
     sets = {f"mfeat-set-{n}": [0.7, 0.8, 0.9] for n in range(16)}

@@ -5,15 +5,15 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 
-from hubkit._core import blocks, printable
+from hubkit._core import printable
 from hubkit.report._document import Cell, Document, Number, Table, distinct_slugs
 from hubkit.report.formats._escape import printable_lines
 from hubkit.report.formats._latex_text import for_latex, preamble, width_in_ems
 
-# The text of an article of 10, 11 or 12 points: its width in ems of each size, and its height.
-_EMS = {r"\footnotesize": 38.5, r"\scriptsize": 42.0}
-_LINES, _CAPTION_CHARACTERS_PER_LINE = 45, 58
-_GAP = 0.6
+# The text of an article of 10 or 11 points: its width in ems of each size, and its height.
+_EMS = {r"\footnotesize": 38.8, r"\scriptsize": 42.0}
+_LINES, _CAPTION_CHARACTERS_PER_LINE = 48, 60
+_GAP, _WIDEST_GAP = 0.6, 1.5
 _MARK_ROOM = (0.0, 0.5, 1.0)  # by the number of marks
 _BOLD = 1.16
 _LONGEST_LINE = 30
@@ -38,20 +38,21 @@ def _floats(table: Table, setting: str, label: str) -> Iterator[str]:
     splits = {size: table.split(widths, ems + _GAP) for size, ems in _EMS.items()}
     size = min(splits, key=lambda each: len(splits[each]))
     opening = (table.caption or table.title).removesuffix(".")
-    caption = f"{opening}. {setting} {table.legend('Bold', '↑', '↓')}".strip()
+    legend = table.legend("Bold", "↑", "↓").replace("+ or -", "+ or −")
+    caption = f"{opening}. {setting} {legend}".strip()
     room = max(12, _LINES - math.ceil(len(caption) / _CAPTION_CHARACTERS_PER_LINE))
 
-    row_height = max((len(_lines(cell)) for row in table.all_rows for cell in row), default=1)
     head_height = 2 + max(len(_lines(heading)) for heading in table.header)
     floats: list[list[str]] = []
     left = 0
-    for rows in blocks(max(1, len(table.all_rows)), max(1, (room - head_height) // row_height)):
-        height = head_height + row_height * len(table.all_rows[rows])
+    for rows, height in _row_blocks(table, room - head_height):
         for places in splits[size]:
-            if height > left:
+            if head_height + height > left:
                 floats, left = [*floats, []], room
-            floats[-1].append(_tabular(table, rows, places))
-            left -= height
+            spare = _EMS[size] + _GAP - sum(widths[place] for place in places)
+            gap = round(min(_GAP + max(0, spare) / len(places), _WIDEST_GAP), 2)
+            floats[-1].append(_tabular(table, rows, places, gap))
+            left -= head_height + height
 
     for number, tabulars in enumerate(floats, 1):
         lines = [
@@ -59,11 +60,23 @@ def _floats(table: Table, setting: str, label: str) -> Iterator[str]:
             rf"  \centering{size}",
             _caption(caption if number == 1 else f"{opening}, continued.", opening),
             rf"  \label{{{label if number == 1 else f'{label}:{number}'}}}",
-            rf"  \smallskip\setlength{{\tabcolsep}}{{{_GAP / 2:g}em}}",
+            r"  \medskip",
             "\n  \\par\\medskip\n".join(tabulars),
             r"\end{table}",
         ]
         yield "\n".join(lines)
+
+
+def _row_blocks(table: Table, most_lines: int) -> Iterator[tuple[slice, int]]:
+    """The rows of each float, and how many lines they take."""
+    first, lines = 0, 0
+    for number, row in enumerate(table.all_rows):
+        height = max(len(_lines(cell)) for cell in row)
+        if lines and lines + height > most_lines:
+            yield slice(first, number), lines
+            first, lines = number, 0
+        lines += height
+    yield slice(first, None), lines
 
 
 def _caption(text: str, opening: str) -> str:
@@ -74,14 +87,17 @@ def _caption(text: str, opening: str) -> str:
     return rf"  \caption{short}{{{latex}}}"
 
 
-def _tabular(table: Table, rows: slice, places: list[int]) -> str:
+def _tabular(table: Table, rows: slice, places: list[int], gap: float) -> str:
     def line(cells: Iterator[str]) -> str:
         return "    " + " & ".join(cells) + r" \\"
 
+    columns = "".join(_alignment(table, place, gap) for place in places[:-1])
+    columns += _alignment(table, places[-1], 0)
     lines = [
-        rf"  \begin{{tabular}}{{@{{}}{''.join(_alignment(table, p) for p in places)}@{{}}}}",
+        rf"  \setlength{{\tabcolsep}}{{{gap / 2:g}em}}%",
+        rf"  \begin{{tabular}}{{@{{}}{columns}@{{}}}}",
         r"    \toprule",
-        line(_heading(table, place) for place in places),
+        line(_heading(table, place, 0 if place == places[-1] else gap) for place in places),
         r"    \midrule",
     ]
     for number, row in list(enumerate(table.all_rows))[rows]:
@@ -113,17 +129,17 @@ def _column_width(table: Table, place: int) -> float:
     return max(widest + _mark_room(table, place), _cell_width(table.header[place]))
 
 
-def _alignment(table: Table, place: int) -> str:
+def _alignment(table: Table, place: int, gap: float) -> str:
     if room := _mark_room(table, place):  # marks hang into this space, so the digits line up
-        return rf"r@{{\hspace{{{room + _GAP:g}em}}}}"
+        return rf"r@{{\hspace{{{room + gap:g}em}}}}"
     return "r" if table.numbers(place) else "l"
 
 
-def _heading(table: Table, place: int) -> str:
+def _heading(table: Table, place: int, gap: float) -> str:
     """A wide heading also takes the room that is kept for the marks."""
     heading = table.header[place]
     if _mark_room(table, place) and _cell_width(heading) + 0.5 > _column_width(table, place):
-        return rf"\multicolumn{{1}}{{r@{{\hspace{{{_GAP:g}em}}}}}}{{{_cell(heading)}}}"
+        return rf"\multicolumn{{1}}{{r@{{\hspace{{{gap:g}em}}}}}}{{{_cell(heading)}}}"
     return _cell(heading)
 
 

@@ -55,7 +55,7 @@ _WIDTHS = {  # in Computer Modern, rounded up
 
 def for_latex(text: str) -> str:
     signs = unicodedata.normalize("NFC", printable(text))
-    return re.sub("-(?=-)", "-{}", "".join(map(_sign, signs)))
+    return re.sub("-(?=-)", "-{}", "".join(map(_spelt, signs)))
 
 
 def preamble(latex: str) -> str:
@@ -76,7 +76,7 @@ def width_in_ems(text: str) -> float:
     return width + 4 * for_latex(text).count(r"\hubkitchar")
 
 
-def _sign(sign: str) -> str:
+def _spelt(sign: str) -> str:
     if sign in _SIGNS or _KNOWN.match(sign):
         return _SIGNS.get(sign, sign)
     letter, *marks = unicodedata.normalize("NFD", sign)
