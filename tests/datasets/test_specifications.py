@@ -90,6 +90,12 @@ def test_orange_with_a_blank_line_of_flags(write):
     assert (data.X.tolist(), data.y.tolist()) == ([[1], [2], [3]], ["fern", "moss", "fern"])
 
 
+def test_orange_leaves_off_missing_values_at_the_end_of_a_row(write):
+    data = hk.load(write("kind\ta\tb\nd\tc\tc\nclass\nfern\t1\nmoss\t2\t3\n", "set.tab"))
+
+    np.testing.assert_array_equal(data.X, [[1, np.nan], [2, 3]])
+
+
 def test_rows_of_single_letters_are_not_orange_s_header(write):
     assert len(hk.load(write("cap\tclass\n" + "d\tc\nc\tm\n" * 4, "set.tab")).y) == 8
 

@@ -118,6 +118,7 @@ def flags_in_the_library(sources):
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         for flag in re.findall(r"(?<![\w-])(?:--[a-z][\w-]*|-[kjoq]\b)", node.value)
+        if (module, flag) != ("hubkit.datasets.columns._label", "--label")  # a guess must offer it
     ]
 
 

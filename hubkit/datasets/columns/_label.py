@@ -11,6 +11,9 @@ from hubkit.datasets.columns._ids import is_id_name
 from hubkit.datasets.columns._values import check_no_stray_label, check_present, column_values
 from hubkit.datasets.text._cells import NO_VALUE, has_fraction
 
+# The one flag that the library names: a guess is undone alike in Python and in every command.
+LABEL_OPTION = "label= (--label)"
+
 
 def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tuple[int | None, str]:
     """Return the label's column, if there is one, and a note on how it was found."""
@@ -175,6 +178,6 @@ def _not_classes(table: RawTable, column: int, taken: Collection[int]) -> ValueE
         verdict = "holds free text, which gives neither classes nor features"
     return ValueError(
         f"{table.title(column)} {verdict} (distinct values: {len(table.factor(column)[1])} in "
-        f"{table.n_rows} rows); it was only a guess, made without --label. {advice}, or "
-        "label=False if there is none."
+        f"{table.n_rows} rows), and was only a guess, as no {LABEL_OPTION} was given. {advice}, "
+        "or label=False if there is none."
     )

@@ -14,6 +14,7 @@ from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._ids import is_surely_id, is_text_id, numeric_ids
 from hubkit.datasets.columns._label import (
+    LABEL_OPTION,
     choose_label,
     is_empty,
     is_free_text,
@@ -97,7 +98,7 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
         if plan.label is not None:
             plan.guess = (
                 f"The label was only guessed to be {table.title(plan.label)}; name another with "
-                "label= (--label)."
+                f"{LABEL_OPTION}."
             )
         if note:
             plan.notes.append(note)

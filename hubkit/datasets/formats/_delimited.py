@@ -93,6 +93,8 @@ def read_rows(
         table = parse(text, line, layout, sep, decimal, thousands)
         if table is None:
             rows = list(split_rows(io.StringIO(text), sep, line))
+            if layout.has_short_rows:
+                rows = [(at, cells + [""] * (layout.width - len(cells))) for at, cells in rows]
             _check_widths(rows, layout, sep)
             table = table_of_rows(rows, layout, decimal, thousands)
         yield table

@@ -40,7 +40,7 @@ def is_orange(head: list[str], options: LoadOptions) -> bool:
 
 
 def _find_header(lines: list[str]) -> _Header | None:
-    sep = next((sep for sep in "\t;" if sep in lines[0]), ",")
+    sep = next((sep for sep in "\t;" if sep in "".join(lines).lstrip().partition("\n")[0]), ",")
     rows = []
     with suppress(ValueError):  # an open quote, which the reader of plain tables reports
         for line, cells in islice(split_rows(lines, sep), 3):
@@ -50,7 +50,10 @@ def _find_header(lines: list[str]) -> _Header | None:
     (first, names), (second, types), (third, flags) = rows
     if any("#" in name for name in names) and (header := _prefixed(sep, names, first + 1)):
         return header
-    if not all(kind in _TYPES or not kind or " " in kind for kind in map(clean, types)):
+    n_unknown = sum(
+        1 for kind in map(clean, types) if kind and kind not in _TYPES and " " not in kind
+    )
+    if n_unknown and (2 * n_unknown >= len(types) or "class" not in flags):
         return None
     names, types = [clean(name) for name in names], [clean(kind) for kind in types]
     roles = [set(re.findall(r"(?:\\ |\S)+", cell)) for cell in flags]
@@ -87,6 +90,7 @@ def read_orange(stream: IO[str]) -> Iterator[RawTable]:
     classes = [j for j in columns if header.flags[j] & _CLASS]
     aside = [j for j in columns if header.flags[j] & _LEFT_OUT or header.types[j] in _NOT_FEATURES]
     layout = Layout(len(columns), len(columns), header.first_line, header.names, nominal + aside)
+    layout.has_short_rows = True
     layout.notes.append("Orange's header")
     for table in read_rows(stream, head, layout, header.sep, ".", thousands=False):
         for cells in table.text.values():

@@ -211,6 +211,7 @@ class Layout:
     verbatim: list[int]  # columns of words or codes
     notes: list[str] = field(default_factory=list)
     spelt: list[int] = field(default_factory=list)  # see RawTable.spellings
+    has_short_rows: bool = False  # whether missing values at a row's end may be left off
 
 
 def find_layout(rows: list[Row], decimal: str, options: LoadOptions, *, is_spaced: bool) -> Layout:
