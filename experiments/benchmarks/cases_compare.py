@@ -1,9 +1,10 @@
-"""Whole comparisons: 10x10 folds, a sweep of k, and nested tuning."""
+"""Whole comparisons: 10x10 folds, a sweep of k, nested tuning, and a user's subclass."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -50,6 +51,37 @@ def nested(bench: Bench) -> list[Row]:
     tuned = {"knn": GridSearchCV(hk.KNNClassifier(**ONE_THREAD), grid)}
     ours = partial(_compare, bench, data, tuned)
     return bench.race("10×10, six k on five inner folds, mfeat-factors", ours, [peer])
+
+
+class AdaptiveKNN(hk.NeighborClassifier):
+    """The manual's example."""
+
+    def votes(self, graph: hk.NeighborGraph, y: NDArray[np.int64]) -> NDArray[np.float64]:
+        self.k_ = 1 + 2 * (y[graph.indices] != y[:, None]).sum(axis=1)
+        return np.eye(y.max() + 1)[y]
+
+    def class_scores(
+        self, query_graph: hk.NeighborGraph, votes: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        nearest = query_graph.indices
+        is_polled = np.arange(nearest.shape[1]) < self.k_[nearest[:, :1]]
+        return np.einsum("qk,qkc->qc", is_polled, votes[nearest])
+
+
+@case("compare-own-method")
+def own_method(bench: Bench) -> list[Row]:
+    return [row for name in ("vehicle", "mfeat-factors") for row in _race_own_method(name, bench)]
+
+
+def _race_own_method(name: str, bench: Bench) -> list[Row]:
+    data = bench.load(f"uci/{name}.csv.gz")
+    run = partial(hk.compare, data, n_neighbors="auto", n_repeats=1, ties="random", **ONE_THREAD)
+
+    def same_folds(ours: hk.Comparison, theirs: hk.Comparison) -> tuple[bool, str]:
+        return ours.datasets["splits_hash"].equals(theirs.datasets["splits_hash"]), "same folds"
+
+    peer = Peer("our hiknn", partial(run, "hiknn"), same_folds, 0.5)
+    return bench.race(f"a subclass with k tuned, {name}", partial(run, AdaptiveKNN), [peer])
 
 
 def _compare(bench: Bench, data: hk.Dataset, methods: Any, **options: Any) -> hk.Comparison:
