@@ -15,6 +15,7 @@ from hubkit._core import Named, check_choice, check_count, named_list
 from hubkit.learn import METHODS, REGRESSORS, classifier
 from hubkit.neighbors import (
     BACKENDS,
+    DTW,
     HEOM,
     HVDM,
     Gower,
@@ -27,7 +28,9 @@ from hubkit.reduction import reducer
 
 CLASS_REFERENCE = r"(?:^|(?<=,))\s*(?P<module>[A-Za-z_][\w.]*):[A-Za-z_]\w*(?=[,:]|$)"
 _MOST_KS = 1000
-_METRICS_WITH_PARAMETERS = {kind.__name__.lower(): kind for kind in (Minkowski, HEOM, Gower, HVDM)}
+_METRICS_WITH_PARAMETERS = {
+    kind.__name__.lower(): kind for kind in (Minkowski, HEOM, Gower, HVDM, DTW)
+}
 _SEARCH_KEYWORDS = (*IndexOptions().keywords(), "reduction")
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "RepeatedKFold", "RepeatedStratifiedKFold", "GroupKFold"),

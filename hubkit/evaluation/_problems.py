@@ -14,7 +14,15 @@ from scipy import sparse
 from sklearn.utils import Bunch
 
 from hubkit._core import Integers, content_hash, encode_column, one_line
-from hubkit.datasets import Dataset, Nominal, load, nominal_of
+from hubkit.datasets import (
+    Dataset,
+    Nominal,
+    holds_series,
+    join_series,
+    load,
+    nominal_of,
+    split_series,
+)
 from hubkit.evaluation.folds._splits import Split, default_splitter, make_splits
 from hubkit.neighbors import Rows, Vocabulary, is_wide, resolve_metric, with_repeats_summed
 
@@ -42,6 +50,8 @@ class Problem:
         if isinstance(self.X, pd.DataFrame):
             columns = (np.asarray(column) for _, column in self.X.items())
             features = [list(self.X.dtypes.items()), *columns]
+        elif holds_series(self.X) and self.X.dtype == object:
+            features = list(self.X)
         return content_hash(*features, self.classes.tolist(), self.codes, self.groups)
 
     def numbers(self) -> Rows | None:
@@ -145,6 +155,9 @@ def _is_pair(item: Any) -> bool:
         return True
     if not isinstance(features, tuple | list) or not features:
         return False
+    if holds_series(features):  # a first pair can look like two series, but no labels follow it
+        y = item[1]
+        return hasattr(y, "shape") or (isinstance(y, list | tuple) and all(map(np.isscalar, y)))
     # Rows written as lists, and not a first pair, whose own first item would be a table.
     first_row = features[0]
     return np.isscalar(first_row) or (len(np.shape(first_row)) == 1 and not _is_pair(first_row))
@@ -169,6 +182,9 @@ def _datasets_in(item: Any) -> list[Dataset]:
 def _as_table(X: Any) -> Any:
     if np.ma.is_masked(X):  # what lies under a mask is no measurement
         X = X.astype(np.float64).filled(np.nan)
+    if holds_series(X):
+        is_packed = isinstance(X, np.ndarray) and X.dtype != object and X.size
+        return np.asarray(X) if is_packed else join_series(split_series(X))
     table: Any = X if isinstance(X, pd.DataFrame) or sparse.issparse(X) else np.asarray(X)
     if table.ndim != 2 or 0 in table.shape:
         raise ValueError(f"X has shape {table.shape}; give a table with a row per point.")

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hubkit._core import Integers, as_json, blocks
+from hubkit.datasets import values_per_item
 from hubkit.evaluation._storage import column_of
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job, Outcome
@@ -112,7 +113,7 @@ def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
     return {
         "dataset": problem.name,
         "n_rows": problem.X.shape[0],
-        "n_features": problem.X.shape[1],
+        "n_features": values_per_item(problem.X),
         "n_classes": 0 if problem.is_regression else len(problem.classes),
         "n_imputed": count_imputed(problem.X, job.steps) if is_imputed else 0,
         "has_equal_ranges": problem.has_equal_ranges(),

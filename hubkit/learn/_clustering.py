@@ -15,6 +15,7 @@ from hubkit.learn._checks import check_neighbor_count
 from hubkit.neighbors import (
     BackendLike,
     CacheLike,
+    Metric,
     MetricLike,
     NeighborIndex,
     Rows,
@@ -54,14 +55,15 @@ class HubClustering(ClusterMixin, SearchEstimator):
         Seeds the first centres and the draws.
     metric, backend, cache, n_jobs
         As in `hubkit.neighbor_graph`. The backend finds the neighbours that are counted; the
-        nearest centre is always exact. The metric must be a distance, not fitted to the data.
+        nearest centre is always exact. Under HEOM and Gower, and for series of unequal lengths,
+        centres must be rows, so "ghpkm" is refused. So are inner products and other fitted metrics.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each row's cluster.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The centres.
+        The centres. Series have the shape of those in `X`; text categories appear as codes.
     center_indices_ : ndarray of shape (n_clusters,)
         Each centre's row number, or -1 for a mean.
     occurrences_ : ndarray of shape (n_samples,)
@@ -73,6 +75,7 @@ class HubClustering(ClusterMixin, SearchEstimator):
     """
 
     _fitted_attribute = "labels_"
+    _metric: Metric | None = None  # as fitted on the rows
 
     def __init__(
         self,
@@ -103,11 +106,17 @@ class HubClustering(ClusterMixin, SearchEstimator):
         rows = self._training_rows(X)
         self._check_parameters(rows.shape[0])
         random = check_random_state(self.random_state)
-        graph = self._search().index(rows).graph(self.n_neighbors)
+        metric = resolve_metric(self.metric)
+        if self.method == "ghpkm" and metric.allow_nan and np.isnan(rows.min()):
+            raise ValueError("Rows with gaps or unequal lengths have no means; pass method='ghpc'.")
+        index = self._search().index(rows)
+        graph, self._metric = index.graph(self.n_neighbors), index.metric
         weighting = "relative" if self.weighted_occurrences else "uniform"
         self.occurrences_ = occurrences(graph, occurrence_weights=weighting).total
 
         self.cluster_centers_ = np.empty((self.n_clusters, rows.shape[1]))
+        if metric.takes_series:  # the centres must know their channels
+            self.cluster_centers_ = np.empty_like(rows, shape=self.cluster_centers_.shape)
         self.center_indices_ = np.empty(self.n_clusters, np.int64)
         self._seed(rows, random)
         labels, distances = self._assign(rows)
@@ -120,6 +129,8 @@ class HubClustering(ClusterMixin, SearchEstimator):
 
         if (n_found := len(np.unique(labels))) < self.n_clusters:
             warn(f"X has distinct rows for only {n_found} of {self.n_clusters} clusters.")
+        if metric.takes_series:
+            self.cluster_centers_ = self.cluster_centers_.unpacked()  # type: ignore[attr-defined]
         self.n_iter_, self.labels_ = iteration, labels.copy()
         with np.errstate(over="ignore"):
             self.inertia_ = float(np.square(distances).sum())
@@ -141,7 +152,12 @@ class HubClustering(ClusterMixin, SearchEstimator):
                 f"weighted_occurrences must be True or False, got {self.weighted_occurrences!r}."
             )
         metric = resolve_metric(self.metric)
-        if metric.fitted_to_data or metric.is_signed:
+        is_mixed = metric.scales_features and metric.converts_input
+        if is_mixed and self.method == "ghpkm":
+            raise ValueError(
+                f"Under metric={metric.name!r} a mean is no centre; pass method='ghpc'."
+            )
+        if (metric.fitted_to_data and not is_mixed) or metric.is_signed:
             raise ValueError(
                 f"metric={metric.name!r} cannot measure the distance to a centre; "
                 "use a metric such as 'manhattan', on transformed features if need be."
@@ -211,7 +227,8 @@ class HubClustering(ClusterMixin, SearchEstimator):
             return to_centers.argmin(axis=1), to_centers.min(axis=1)
         centers = self.cluster_centers_[among]
         items = sparse.csr_array(centers) if sparse.issparse(rows) else centers
-        index = NeighborIndex(items, metric=self.metric, cache=False, n_jobs=self.n_jobs)
+        metric = self._metric or self.metric
+        index = NeighborIndex(items, metric=metric, cache=False, n_jobs=self.n_jobs)
         graph = index.graph(1, rows)
         assert graph.distances is not None
         return graph.indices[:, 0], graph.distances[:, 0]

@@ -11,7 +11,16 @@ from sklearn.utils import Tags, _safe_indexing
 from hubkit._core import Floats, Integers, Seed, check_choice, check_count
 from hubkit.hubness import occurrences
 from hubkit.learn._checks import check_neighbor_count, check_number, encode_classes, share_of
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, Rows, RowsLike, Ties
+from hubkit.neighbors import (
+    BackendLike,
+    CacheLike,
+    MetricLike,
+    Rows,
+    RowsLike,
+    Ties,
+    own_columns,
+    with_own_columns,
+)
 from hubkit.search import SearchEstimator
 
 CRITERIA: dict[str, Callable[[Any, Any], Any]] = {
@@ -39,9 +48,17 @@ class Selector(SearchEstimator):
         return self
 
     def fit_resample(self, X: Features, y: Targets) -> tuple[Features, Targets]:
-        """Fit, and return the chosen rows of `X` and `y`, unscaled and in their given order."""
+        """Fit, and return the chosen rows of `X` and `y`, unscaled and in their given order.
+
+        Precomputed distances keep all their columns. Any of hubkit's estimators that is fitted on
+        the result reads only those of the chosen rows, in its queries too.
+        """
         kept = self.fit(X, y).sample_indices_
-        return _take(X, kept), _take(y, kept)
+        rows = _take(X, kept)
+        if self._is_precomputed():
+            columns = own_columns(X)
+            rows = with_own_columns(rows, kept if columns is None else columns[kept])
+        return rows, _take(y, kept)
 
     def _select(self, rows: Rows, codes: Integers) -> tuple[Floats, NDArray[np.intp]]:
         raise NotImplementedError

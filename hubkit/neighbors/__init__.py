@@ -4,6 +4,7 @@ from hubkit.neighbors._estimator import IndexEstimator, IndexOptions
 from hubkit.neighbors._graph import NeighborGraph, recall_of
 from hubkit.neighbors._index import NeighborIndex, neighbor_graph
 from hubkit.neighbors._kept import Index
+from hubkit.neighbors._kept_rows import own_columns, with_own_columns
 from hubkit.neighbors._rows import (
     BLOCK_VALUES,
     LARGEST_VALUE,
@@ -89,6 +90,7 @@ __all__ = [
     "needs_no_copy",
     "neighbor_graph",
     "order_ties",
+    "own_columns",
     "query_keys",
     "read_only",
     "recall_of",
@@ -97,5 +99,6 @@ __all__ = [
     "resolve_metric",
     "row_blocks",
     "values_per_row",
+    "with_own_columns",
     "with_repeats_summed",
 ]

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from hubkit._core import Picklable, Seed
+from hubkit._core import Integers, Picklable, Seed
+from hubkit.datasets import refuse_series
 from hubkit.neighbors._index import NeighborIndex
+from hubkit.neighbors._kept_rows import own_columns
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
 from hubkit.neighbors.backends._resolve import BackendLike
 from hubkit.neighbors.cache._memory import CacheLike
@@ -81,6 +83,7 @@ class IndexEstimator(Picklable, BaseEstimator):
     n_jobs: int | None = IndexOptions.n_jobs
 
     _fitted_attribute: str  # set only by a fit that succeeds
+    _selected: tuple[Integers, int] | None = None  # after a selector: which columns, of how many
 
     def _set_search(self, metric: Any, backend: Any, cache: CacheLike, n_jobs: int | None) -> None:
         self.metric = metric
@@ -114,6 +117,9 @@ class IndexEstimator(Picklable, BaseEstimator):
             return rows
         if not reset and self._needs_no_validation(X):
             return metric.as_rows(X, name)
+        refuse_series(X, name)
+        if metric.is_precomputed:
+            X = self._columns_of_items(X, reset=reset)
         # Our own check for NaN follows, because it names the row and the remedy.
         options: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": False}
         if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask
@@ -121,6 +127,15 @@ class IndexEstimator(Picklable, BaseEstimator):
         if metric.is_precomputed:  # scikit-learn expects values to be checked before the width
             metric.check_rows(check_rows(check_array(X, **options), name), name)
         return metric.as_rows(validate_data(self, X, reset=reset, **options), name)
+
+    def _columns_of_items(self, X: Any, *, reset: bool) -> Any:
+        """Precomputed distances, without those to the rows that a selector has dropped."""
+        if reset:
+            columns = own_columns(X)
+            self._selected = None if columns is None else (columns, X.shape[1])
+        if self._selected is None or np.shape(X)[1:] != self._selected[1:]:
+            return X
+        return _safe_indexing(X if hasattr(X, "shape") else np.array(X), self._selected[0], axis=1)
 
     def _needs_no_validation(self, X: object) -> bool:
         """Whether scikit-learn would pass `X` as it is. Asking costs as much as many queries."""

@@ -11,13 +11,17 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from hubkit._core import varies
-from hubkit.datasets import Nominal
+from hubkit.datasets import Nominal, holds_series, refuse_series
 from hubkit.neighbors import METRICS, Metric, Rows, Vocabulary, is_wide
 
 SCALINGS = ("minmax", "standard")
 IMPUTATIONS = ("mean", "median", "most_frequent")
 # For a method that is not ours, features are prepared as for the default metric.
 _DEFAULT_METRIC = METRICS["manhattan"]
+_NO_SCALING_OF_STEPS = (
+    "A scaling by name would rescale each time step on its own, and so change the shapes of the "
+    "series; leave scale= out, and normalise each series beforehand if need be."
+)
 
 
 class Transformer(Protocol):
@@ -46,7 +50,9 @@ def preprocessing_steps(
     """The unfitted transformers that rows of `X` go through. Complete rows need no imputer."""
     check_preprocessing(impute, scale)
     if isinstance(impute, str):
-        impute = _Imputer(impute) if _has_missing(X) else None
+        impute = _Imputer(impute) if not holds_series(X) and _has_missing(X) else None
+    if isinstance(scale, str) and holds_series(X):
+        raise ValueError(_NO_SCALING_OF_STEPS)
     if isinstance(scale, str):
         if nominal:
             scale = _NumericScaler(scale)
@@ -57,6 +63,9 @@ def preprocessing_steps(
 
 def steps_for(steps: list[Transformer], metric: Metric | None) -> list[Transformer]:
     """`steps` without an imputation or scaling by name that `metric` has no use for."""
+    by_name = (_NumericScaler, _SparseRangeScaler, RangeScaler, DeviationScaler)
+    if metric is not None and metric.takes_series and any(type(s) in by_name for s in steps):
+        raise ValueError(_NO_SCALING_OF_STEPS)
     if metric is not None and metric.allow_nan:
         steps = [step for step in steps if not isinstance(step, _Imputer)]
     if metric is not None and metric.scales_features:
@@ -113,7 +122,7 @@ class Preprocessor:
         metric: Metric | None = None,
     ) -> Self:
         """For rows that are yet to be read, which may miss values although `train` does not."""
-        if isinstance(impute, str) and metric is not None and metric.allow_nan:
+        if isinstance(impute, str) and (holds_series(train) or (metric and metric.allow_nan)):
             impute = None
         steps = preprocessing_steps(train, impute or None, scale, nominal)
         fitted = cls(steps, train, nominal=nominal, metric=metric)
@@ -127,6 +136,8 @@ class Preprocessor:
         return _imputes(self._steps)
 
     def transform(self, X: Rows) -> Rows:
+        if self._deferred is not None:
+            refuse_series(X)
         if self._deferred is not None and _has_missing(X):
             imputer, train = self._deferred
             self._steps, self._deferred = [imputer.fit(train), *self._steps], None
@@ -147,6 +158,7 @@ def check_features(
         return None
     if metric.allow_nan or metric.converts_input:
         return metric.as_rows(X)
+    refuse_series(X)
     if _imputes(steps) and sparse.issparse(X):
         X = X.copy()
         X.data[np.isnan(X.data)] = 1

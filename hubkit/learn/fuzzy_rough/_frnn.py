@@ -13,7 +13,7 @@ from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
 from hubkit.learn.fuzzy_rough._owa import ClassDistances, WeightsLike, split_weights
-from hubkit.learn.fuzzy_rough._ranges import RangeScaling
+from hubkit.learn.fuzzy_rough._ranges import check_is_bounded
 from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
 from hubkit.neighbors import (
     BackendLike,
@@ -142,8 +142,7 @@ class FRNNClassifier(GraphClassifier):
         split_weights(self.weights, check_count("n_neighbors", self.n_neighbors))
         check_choice("approximation", self.approximation, ("mean", "upper", "lower"))
         check_nominal(self.nominal)
-        if isinstance(self.metric, str):  # any other may take only rows of the data's width
-            RangeScaling(np.eye(2), self.metric)
+        check_is_bounded(self.metric)
 
     def _approximate(self, nearest: ClassDistances, approximation: str) -> Floats:
         k = self.n_neighbors

@@ -13,7 +13,7 @@ from hubkit.learn._checks import check_class_count, encode_classes
 from hubkit.learn._classifier import GraphClassifier, LabelledFold, Prediction
 from hubkit.learn.fuzzy_rough._class_search import ClassSearch, pooled_recall
 from hubkit.learn.fuzzy_rough._owa import ClassDistances
-from hubkit.learn.fuzzy_rough._ranges import RangeScaling
+from hubkit.learn.fuzzy_rough._ranges import check_is_bounded
 from hubkit.learn.voting._tally import TIE_TOLERANCE, to_probabilities
 from hubkit.neighbors import (
     BackendLike,
@@ -117,8 +117,7 @@ class FROVOCOClassifier(GraphClassifier):
     def _check_parameters(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_nominal(self.nominal)
-        if isinstance(self.metric, str):  # any other may take only rows of the data's width
-            RangeScaling(np.eye(2), self.metric)
+        check_is_bounded(self.metric)
 
     def _learn(self, by_class: ClassSearch, rows: Rows, codes: Integers) -> Self:
         self._by_class, self._sizes = by_class, np.bincount(codes)

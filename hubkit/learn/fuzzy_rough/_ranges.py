@@ -13,6 +13,24 @@ from hubkit.neighbors import LARGEST_VALUE, Metric, MetricLike, Vocabulary, is_w
 BATCH_ENTRIES = 2**22
 
 
+def check_is_bounded(metric: MetricLike) -> None:
+    """Refuse what is sure to be refused once there are rows."""
+    resolved = resolve_metric(metric)
+    # Any other may take only rows of the data's width.
+    if isinstance(metric, str) or resolved.converts_input:
+        _diameter(resolved, 2)
+
+
+def _diameter(metric: Metric, n_features: int) -> float:
+    diameter = metric.unit_cube_diameter(n_features)
+    if diameter is None:
+        raise ValueError(
+            f"metric={metric.name!r} has no largest value on the unit cube, by which "
+            "fuzzy-rough methods divide; use metric='manhattan' or the like, or another method."
+        )
+    return diameter
+
+
 class RangeScaling(Picklable):
     """Divides features by their ranges in `X`. `diameter` then brings distances to 0..1.
 
@@ -30,13 +48,7 @@ class RangeScaling(Picklable):
             n_features -= sum(len(feature) - 1 for feature in features)
         if self._metric.scales_features and self._metric.unit_cube_diameter(n_features):
             self._metric = self._metric.fit(self._metric.mark_nominal(X, features))
-        diameter = self._metric.unit_cube_diameter(n_features)
-        if diameter is None:
-            raise ValueError(
-                f"metric={self._metric.name!r} has no largest value on the unit cube, by which "
-                "fuzzy-rough methods divide; use metric='manhattan' or the like, or another method."
-            )
-        self.diameter = diameter
+        self.diameter = _diameter(self._metric, n_features)
         self._metric.check_rows(X, "X")  # here, while rows still have the user's numbers
         if self._metric.scales_features:
             return

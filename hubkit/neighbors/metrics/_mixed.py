@@ -313,7 +313,10 @@ class HVDM(MixedMetric):
 
     def _fit_terms(self, values: Floats, y: ArrayLike | None) -> ColumnMetric:
         if y is None:
-            raise ValueError("metric='hvdm' is fitted to labels; give y, or use metric='heom'.")
+            raise ValueError(
+                "metric='hvdm' is fitted to labels; give y, or use metric='heom', which is also "
+                "the one for regression, clustering and outliers."
+            )
         classes, codes = encode_column("y", y, len(values))
         widths = np.where(self._is_nominal, len(classes), 1)
         check_fits_in_memory(

@@ -8,7 +8,7 @@ from pandas.api import types
 from scipy import sparse
 
 from hubkit._core import Floats, check_fits_in_memory
-from hubkit.datasets import Dataset, Nominal, nominal_of
+from hubkit.datasets import Dataset, Nominal, nominal_of, refuse_series
 from hubkit.neighbors._rows import check_rows
 
 # A word's code is a whole number from this to its double, all of which float64 holds exactly.
@@ -43,6 +43,7 @@ def mixed_rows(X: Any, name: str, nominal: Nominal | None = None) -> MixedRows:
     """A data set, data frame or array as float64. `nominal` are features known to be so."""
     if isinstance(X, Dataset):
         X, nominal = X.X, nominal_of(X)
+    refuse_series(X, name)
     if sparse.issparse(X):
         check_fits_in_memory(
             f"A dense copy of {name}", 16 * X.shape[0] * X.shape[1], "use metric='manhattan'"

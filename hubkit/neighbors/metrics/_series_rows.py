@@ -19,6 +19,11 @@ class SeriesRows(np.ndarray):
     def __array_finalize__(self, source: Any) -> None:
         self.n_channels = getattr(source, "n_channels", 1)
 
+    def unpacked(self) -> Floats:
+        """As (series, steps), or with several channels (series, channels, steps)."""
+        series = np.asarray(self).reshape(len(self), -1, self.n_channels).transpose(0, 2, 1)
+        return series[:, 0] if self.n_channels == 1 else series
+
     def __reduce__(self) -> Any:
         return with_channels, (np.asarray(self), self.n_channels)
 
