@@ -8,9 +8,11 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from hubkit._core import Floats, PathLike, check_choice, warn, write_text
+from hubkit._core import Floats, PathLike, check_choice, check_fits_in_memory, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _combining, _storage
 from hubkit.evaluation.statistics._order import REACH, changed_marks, moved_means
@@ -283,6 +285,19 @@ class Comparison(Displayable):
 
         This needs `compare(..., keep_predictions=True)`.
         """
+        classes, counts = self.confusions(method, dataset, n_neighbors)
+        what = f"A confusion matrix of {len(classes):,} classes"
+        check_fits_in_memory(what, 8 * len(classes) ** 2, "count the pairs in predictions instead")
+        rows, columns = classes.rename("label"), classes.rename("predicted")
+        return pd.DataFrame(counts.toarray(), rows, columns, copy=False)
+
+    def confusions(
+        self, method: str, dataset: str | None, n_neighbors: int | None
+    ) -> tuple[pd.Index, sparse.coo_array]:
+        """The classes of `confusion_matrix`, and its counts for the pairs that occur.
+
+        :meta private:
+        """
         if self.predictions is None:
             raise ValueError("No predictions were kept; pass keep_predictions=True to compare.")
         dataset = _choose("dataset", dataset, list(self.datasets["dataset"]))
@@ -291,9 +306,10 @@ class Comparison(Displayable):
         rows = rows[(rows["dataset"] == dataset) & (rows["method"] == method)]
         if run.k is not None:
             rows = rows[rows["k"] == run.k]
-        labels = sorted({*rows["label"].unique(), *rows["predicted"].unique()})
-        counts = pd.crosstab(rows["label"], rows["predicted"])
-        return counts.reindex(index=labels, columns=labels, fill_value=0)
+        classes = pd.Index(sorted({*rows["label"].unique(), *rows["predicted"].unique()}))
+        pairs = classes.get_indexer(rows["label"]), classes.get_indexer(rows["predicted"])
+        counts = sparse.coo_array((np.ones(len(rows), np.int64), pairs), (len(classes),) * 2)
+        return classes, counts.tocsr().tocoo()  # which adds up the repeats
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""

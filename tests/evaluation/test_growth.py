@@ -1,6 +1,8 @@
 """A comparison costs what its data holds, and refuses at once what it could not finish."""
 
+import json
 import tracemalloc
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
@@ -14,6 +16,7 @@ from hubkit.evaluation.folds import _splits
 from hubkit.neighbors import _vocabulary
 from hubkit.reduction import _offset_rules
 from tests.evaluation.naive import smooth_data
+from tests.report.samples import made_up_comparison
 
 pytestmark = pytest.mark.filterwarnings("ignore::hubkit.HubkitWarning")
 
@@ -61,6 +64,27 @@ def test_wide_sparse_rows_cost_what_they_store_and_score_the_same(options, monke
     pd.testing.assert_frame_equal(scores(1000), plain, check_exact=True)
     with allocating_under(10**7):
         scores(10**8)
+
+
+@pytest.mark.parametrize("n_classes", [40, 5000])
+def test_confusions_cost_the_pairs_that_occur(n_classes):
+    labels = np.repeat(np.arange(n_classes), 2)
+    predicted = np.where(np.arange(len(labels)) % 5, labels, (labels + 7) % n_classes)
+    predicted[:2] = 9
+    result = made_up_comparison(means={"first": [0.7, 0.8, 0.9]})
+    rows = pd.DataFrame({"dataset": "first", "k": 5, "label": labels, "predicted": predicted})
+    result.predictions = pd.concat(rows.assign(method=name) for name in result.methods)
+
+    with allocating_under(2 * 10**7):
+        table, text = (result.render(form, confusion=True) for form in ("table", "json"))
+
+    record = json.loads(text)["confusion_matrices"][0]
+    if n_classes == 40:
+        record["pairs"] = [(*pair, n) for pair, n in np.ndenumerate(record["counts"]) if n]
+    assert {(a, b): n for a, b, n in record["pairs"]} == Counter(
+        zip(labels, predicted, strict=True)
+    )
+    assert table.partition("Confusion matrix of knn")[2].splitlines()[3].split() == ["0", "9", "2"]
 
 
 def test_offsets_of_wide_sparse_rows_cost_what_they_store(monkeypatch):

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
+_LARGEST_FULL_CONFUSIONS = 1000  # classes
 
 
 def with_rows(frame: pd.DataFrame) -> pd.DataFrame:
@@ -23,6 +26,14 @@ def matrix_record(counts: pd.DataFrame | None) -> dict[str, Any] | None:
         "classes": counts.index.tolist(),
         "counts": counts.to_numpy(),
     }
+
+
+def confusion_record(classes: pd.Index, counts: sparse.coo_array) -> dict[str, Any]:
+    """As `matrix_record`, but of many classes only the pairs that occur."""
+    record = {"rows": "label", "columns": "predicted", "classes": classes.tolist()}
+    if len(classes) <= _LARGEST_FULL_CONFUSIONS:
+        return record | {"counts": counts.toarray()}
+    return record | {"pairs": np.column_stack([counts.row, counts.col, counts.data])}
 
 
 def json_text(record: object) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from scipy.sparse import coo_array
 
 from hubkit._core import check_count, counted, percent
 from hubkit.analysis import Analysis, TieEffects
@@ -109,7 +110,11 @@ class AnalysisView:
         if result.class_to_class is not None:
             note = "How often points of the row's class are in the lists of the column's class."
             roles = ("neighbour", "query")
-            yield class_table("Class-to-class hubness", result.class_to_class, roles, note)
+            classes, counts = (
+                result.class_to_class.index,
+                coo_array(result.class_to_class.to_numpy()),
+            )
+            yield class_table("Class-to-class hubness", classes, counts, roles, note)
         if self._suspects is not None:
             note = "The score ranks the evidence against a label; it is no probability."
             yield point_table("Suspect labels", self._suspects, note, shares=["disagreement"])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+from scipy import sparse
 
 from hubkit.report._document import Cell, Number, Table
 from hubkit.report._words import number, share
@@ -92,16 +93,19 @@ def point_table(title: str, frame: pd.DataFrame, note: str, shares: Iterable[str
     return Table(title, header, _frame_rows(frame, shares), note)
 
 
-def class_table(title: str, counts: pd.DataFrame, roles: tuple[str, str], note: str) -> Table:
+def class_table(
+    title: str, classes: pd.Index, counts: sparse.coo_array, roles: tuple[str, str], note: str
+) -> Table:
     """Counts by pairs of classes, or only the largest between different ones if there are many."""
-    if len(counts) <= _LARGEST_MATRIX:
+    names = [str(label) for label in classes]
+    if len(names) <= _LARGEST_MATRIX:
         rows: list[list[Cell]] = [
-            [str(label), *(number(value, 0) for value in values)]
-            for label, values in zip(counts.index, counts.to_numpy(), strict=True)
+            [name, *(number(value, 0) for value in values)]
+            for name, values in zip(names, counts.toarray(), strict=True)
         ]
-        return Table(title, [" / ".join(roles), *map(str, counts.columns)], rows, note)
-    pairs = counts.stack()
-    pairs = pairs[pairs.index.get_level_values(0) != pairs.index.get_level_values(1)]
-    rows = [[str(a), str(b), number(n, 0)] for (a, b), n in pairs.nlargest(20).items() if n]
-    note = f"The largest counts between two of {len(counts):,} classes; JSON output has them all."
+        return Table(title, [" / ".join(roles), *names], rows, note)
+    pairs = pd.DataFrame({"a": counts.row, "b": counts.col, "n": counts.data})
+    largest = pairs[pairs["a"] != pairs["b"]].nlargest(20, "n").itertuples(index=False)
+    rows = [[names[a], names[b], number(n, 0)] for a, b, n in largest]
+    note = f"The largest counts between two of {len(names):,} classes; JSON output has them all."
     return Table(title, [*roles, "count"], rows, note, n_keys=2)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from hubkit._core import check_choice, check_count, listed
 from hubkit.evaluation import (
@@ -185,15 +186,14 @@ class Statistics:
         rows = self.summary[self.summary["score"] == notation.score.name]
         return rows if dataset is None else rows[rows["dataset"] == dataset]
 
-    def confusion_matrices(self) -> Iterator[tuple[str, str, int | None, pd.DataFrame]]:
+    def confusions(self) -> Iterator[tuple[str, str, int | None, pd.Index, sparse.coo_array]]:
         """If asked for, each data set's and method's, with its k if that was swept."""
         if not (self.options.confusion or self.options.table == "confusion"):
             return
         for dataset in self.datasets:
             for method in self.result.methods:
                 k = self.at_k if method in self.swept_methods else None
-                counts = self.result.confusion_matrix(method, dataset=dataset, n_neighbors=k)
-                yield dataset, method, k, counts
+                yield dataset, method, k, *self.result.confusions(method, dataset, k)
 
     def _notation(self, name: str) -> Notation:
         """An error in the target's units gets more decimals where it is small."""

@@ -195,10 +195,10 @@ def _commonest(values: pd.Series | None) -> str:
 
 
 def confusions(stats: Statistics) -> Iterator[Table]:
-    for dataset, method, k, counts in stats.confusion_matrices():
+    for dataset, method, k, classes, counts in stats.confusions():
         title = f"Confusion matrix of {method}{at_k(k)} on {dataset}"
         note = "Rows are true labels and columns are predictions, summed over all test folds."
-        yield class_table(title, counts, ("true", "predicted"), note)
+        yield class_table(title, classes, counts, ("true", "predicted"), note)
 
 
 def datasets(result: Comparison) -> Table:

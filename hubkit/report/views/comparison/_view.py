@@ -10,7 +10,7 @@ import pandas as pd
 from hubkit.evaluation import Comparison
 from hubkit.report._document import Document, Figure, Table
 from hubkit.report._words import at_k
-from hubkit.report.formats._data import matrix_record
+from hubkit.report.formats._data import confusion_record
 from hubkit.report.plots._noise import draw_against_noise
 from hubkit.report.plots._scores import MOST_BANDS, banded_method, draw_against_k, draw_intervals
 from hubkit.report.views.comparison import _ranking
@@ -76,8 +76,8 @@ class ComparisonView:
             "rankings": [_ranking.record(r) | {"k": stats.at_k} for r in stats.rankings.values()],
             "choices": result.choices,
             "confusion_matrices": [
-                {"dataset": dataset, "method": method, "k": k, **(matrix_record(counts) or {})}
-                for dataset, method, k, counts in stats.confusion_matrices()
+                {"dataset": dataset, "method": method, "k": k, **confusion_record(classes, counts)}
+                for dataset, method, k, classes, counts in stats.confusions()
             ],
             "notes": result.notes,
             "versions": result.versions,
