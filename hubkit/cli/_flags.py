@@ -14,7 +14,7 @@ from hubkit.cli import _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import Parser
 from hubkit.cli._values import argument
-from hubkit.datasets import Dataset, load
+from hubkit.datasets import Dataset, load, warning_of_unused
 from hubkit.neighbors import (
     TIE_RULES,
     DaskExact,
@@ -242,14 +242,15 @@ def load_options(args: Namespace) -> dict[str, Any]:
 def load_all(args: Namespace, **options: Any) -> list[Dataset]:
     """Read every source, or report every one that is at fault."""
     datasets, faults = [], []
-    for source in args.sources:
-        try:
-            found = load(source, **load_options(args), **options)
-            datasets += found if isinstance(found, list) else [found]
-        except (ValueError, OSError) as error:
-            faults.append(str(error))
-    if faults:
-        raise ValueError("\n".join(faults))
+    with warning_of_unused(load_options(args)):
+        for source in args.sources:
+            try:
+                found = load(source, **load_options(args), **options)
+                datasets += found if isinstance(found, list) else [found]
+            except (ValueError, OSError) as error:
+                faults.append(str(error))
+        if faults:
+            raise ValueError("\n".join(faults))
     for data in datasets:
         say_read(args, data)
     return datasets
