@@ -18,7 +18,7 @@ from hubkit.analysis._ties import (
     measure_tie_effects,
     skewness_of,
 )
-from hubkit.datasets import Dataset, nominal_of
+from hubkit.datasets import Dataset, VectorHolder, holds_vectors, load, nominal_of
 from hubkit.hubness import (
     Labels,
     Occurrences,
@@ -53,11 +53,11 @@ MIN_RECALL = 0.99
 
 
 def analyze(
-    data: RowsLike | Dataset | NeighborGraph,
+    data: RowsLike | Dataset | VectorHolder | NeighborGraph,
     y: ArrayLike | None = None,
     *,
     n_neighbors: int | None = None,
-    queries: RowsLike | Dataset | None = None,
+    queries: RowsLike | Dataset | VectorHolder | None = None,
     query_labels: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     query_groups: ArrayLike | None = None,
@@ -73,7 +73,7 @@ def analyze(
 
     Parameters
     ----------
-    data : array-like, sparse matrix, Dataset or NeighborGraph
+    data : array-like, sparse matrix, Dataset, AnnData, faiss index or NeighborGraph
         The items. A data set brings its labels, groups and ids. A graph is measured as it is,
         with no new search.
     y : array-like of shape (n_items,), optional
@@ -114,6 +114,7 @@ def analyze(
         )
     if isinstance(data, tuple) and len(data) == 2 and np.ndim(data[0]) == 2:
         raise ValueError("data is a pair, but analyze takes X and y apart; call analyze(X, y).")
+    data, queries = _as_dataset(data), _as_dataset(queries)
     name = ids = None
     nominal = nominal_of(data) if isinstance(data, Dataset) else []
     if isinstance(queries, Dataset):
@@ -189,6 +190,11 @@ def analyze(
     if isinstance(data, NeighborGraph):
         return explain_graph(analysis, data)
     return explain_rows(analysis, graph, search, points)
+
+
+def _as_dataset(source: Any) -> Any:
+    """An AnnData or a faiss index brings its ids, and any labels."""
+    return load(source, require_label=False) if holds_vectors(source) else source
 
 
 def _wide_enough_for_types(

@@ -65,7 +65,7 @@ def assemble(
     roles = [role for role in columns[0] if all(role in part for part in columns)]
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}
     data = Dataset(matrices[0], name=name, feature_names=feature_names(first, plan))
-    data.nominal = nominal_columns(plan)
+    data.nominal, data.metric = nominal_columns(plan), first.metric
     if len(files) > 1:
         data.X, data.splits = _stack(matrices)
         if are_folds and not sparse.issparse(data.X):

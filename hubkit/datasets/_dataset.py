@@ -43,6 +43,8 @@ class Dataset(Picklable):
         Rows with equal values stay on the same side of every split.
     splits : list of (train, test) row numbers, or None
         Folds that came with the data.
+    metric : str or None
+        What the source says that its search measures, as a faiss index does.
     notes : str
         One line that says what was read, and each guess made.
     """
@@ -56,6 +58,7 @@ class Dataset(Picklable):
     ids: NDArray[np.generic] | None = None
     groups: NDArray[np.generic] | None = None
     splits: list[SplitRows] | None = None
+    metric: str | None = None
     notes: str = ""
 
     def __repr__(self) -> str:

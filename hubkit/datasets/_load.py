@@ -8,12 +8,21 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+
 from hubkit._core import PathLike
 from hubkit.datasets._assemble import assemble
 from hubkit.datasets._dataset import Dataset
 from hubkit.datasets._folds import fold_files, fold_set_name
 from hubkit.datasets._open import naming, plain_name
 from hubkit.datasets._options import LoadOptions, warning_of_unused
+from hubkit.datasets._sources import (
+    SourceLike,
+    find_shards,
+    holds_vectors,
+    read_object,
+    read_shards,
+)
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats import read_table
 from hubkit.datasets.formats._frames import BUNDLED, read_bundled, read_openml
@@ -28,7 +37,7 @@ _NOT_DATA = re.compile(
 
 
 def load(
-    source: PathLike,
+    source: SourceLike,
     *,
     label: str | int | Literal[False] | None = None,
     require_label: bool = True,
@@ -52,12 +61,14 @@ def load(
 
     Parameters
     ----------
-    source : str or path
+    source : str, path, list of paths, faiss index, AnnData or DataFrame
         A file (CSV, TSV, UCI .data, ARFF, KEEL .dat, Orange .tab, LIBSVM, Matrix Market, .mat,
-        .npy, .npz, Parquet or .xlsx, compressed or not), a folder of them, ``"openml:ID"``, or
-        one of scikit-learn's ``"iris"``, ``"wine"``, ``"digits"`` and ``"breast_cancer"``.
-        Time series come from .ts files and UCR's .tsv; in a folder, NAME_TRAIN and NAME_TEST are
-        one data set with its split.
+        .npy, .npz, Parquet or .xlsx, compressed or not), a folder of them, ``"openml:ID"``, or one
+        of scikit-learn's ``"iris"``, ``"wine"``, ``"digits"`` and ``"breast_cancer"``. Vectors also
+        come as JSON Lines, .fvecs, .bvecs, safetensors, HDF5, .h5ad or a faiss file. A list of
+        files, or a pattern such as ``"shards/*.parquet"``, is one data set. A data frame needs
+        `features`. Time series come from .ts files and UCR's .tsv; in a folder, NAME_TRAIN and
+        NAME_TEST are one data set with its split.
     label : column or False, optional
         By default the declared class attribute, else a column named class, label, target or y,
         else the last column; it is an error if that does not look like classes. False says that
@@ -85,7 +96,8 @@ def load(
     sheet : str or int, optional
         The sheet of a workbook, by name or position from 1.
     features : str, optional
-        The name of the feature matrix in a .mat or .npz file.
+        The name of the feature matrix among a file's arrays, or in an AnnData's `obsm` or `layers`.
+        Or a column of vectors, which are then the only features.
     transpose : bool, default False
         The file has a row for each feature and a column for each item.
     labels : path, optional
@@ -105,6 +117,10 @@ def load(
     """
     given = dict(locals())
     options = LoadOptions(**{field.name: given[field.name] for field in fields(LoadOptions)})
+    is_object = holds_vectors(source) or (isinstance(source, pd.DataFrame) and features is not None)
+    if is_object or find_shards(source):
+        with warning_of_unused(given):
+            return load_file(source, options, test)
     if not isinstance(source, str | os.PathLike) or source == "":
         raise ValueError(
             f"source must be a path or a name, got {type(source).__name__} {str(source)[:20]!r}; "
@@ -120,11 +136,11 @@ def load(
 
 
 def load_file(
-    source: PathLike, options: LoadOptions, test: PathLike | None = None, name: str | None = None
+    source: SourceLike, options: LoadOptions, test: PathLike | None = None, name: str | None = None
 ) -> Dataset:
     """Read any source but a folder of data sets."""
-    path = Path(source).expanduser()
-    if test is None and path.is_file() and (folds := fold_files(path)):
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if test is None and path is not None and path.is_file() and (folds := fold_files(path)):
         files = [(file.name, read_table(file, options)) for file in folds]
         return assemble(files, str(fold_set_name(path)), options, are_folds=True)[0]
     title, own_name, table = read_source(source, options)
@@ -135,8 +151,15 @@ def load_file(
     return assemble(files, name or own_name, options)[0]
 
 
-def read_source(source: PathLike, options: LoadOptions) -> tuple[str, str, RawTable]:
+def read_source(source: SourceLike, options: LoadOptions) -> tuple[str, str, RawTable]:
     """Return what messages call the source, the data set's name, and its cells."""
+    if shards := find_shards(source):
+        name = shards[0].resolve().parent.name if len(shards) > 1 else plain_name(shards[0]).stem
+        with naming(name):
+            return name, name, read_shards(shards, options)
+    if not isinstance(source, str | os.PathLike):
+        with naming(name := type(source).__name__):
+            return name, name, read_object(source, options)
     path, text = Path(source).expanduser(), os.fspath(source)
     if not path.exists():
         if text in BUNDLED:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import importlib
 import io
 import lzma
 import zipfile
@@ -9,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import IO, Any
 
 from hubkit.datasets._options import mark_used
@@ -167,6 +169,15 @@ def naming(name: str) -> Iterator[None]:
         if str(error).startswith(f"{name}: "):
             raise
         raise ValueError(f"{name}: {error}") from error.__cause__
+
+
+def optional_library(name: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise ImportError(
+            f'Reading this file needs {name}; run pip install "hubkit[{extra}]".'
+        ) from None
 
 
 @contextmanager

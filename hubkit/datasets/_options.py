@@ -27,7 +27,7 @@ _APPLIES_TO = {
     "header": "text tables and workbooks",
     "encoding": "text files",
     "sheet": "workbooks",
-    "features": "files of named arrays",
+    "features": "named arrays and columns of vectors",
     "transpose": "files",
 }
 _used: ContextVar[set[str] | None] = ContextVar("used_options", default=None)

@@ -22,6 +22,7 @@ _SIGNATURES = (
     (".parquet", "a Parquet file", rb"PAR1\x15"),
     (".h5", "an HDF5 file", rb"\x89HDF\r\n\x1a\n"),
     (".safetensors", "a safetensors file", rb'.{4}\x00{4}\{"'),
+    (".faiss", "a faiss index", rb"I[A-Za-z][A-Za-z0-9]{2}..\x00\x00"),
     (".pkl", "a Python pickle", rb"\x80[\x02-\x05][^\x00]"),
     (".feather", "an Arrow or Feather file", rb"ARROW1\x00|FEA1\x00"),
     (".avro", "an Avro file", rb"Obj\x01"),

@@ -55,6 +55,7 @@ class RawTable:
     beside_names: set[str] = field(default_factory=set)
     # svmlight: column j is feature index j, and the file does not say how many there are.
     is_open_ended: bool = False
+    metric: str | None = None  # that of the search which the file was made for
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy import sparse
 
 from hubkit._core import RowView, blocks
-from hubkit.datasets import Dataset, refuse_series
+from hubkit.datasets import Dataset, held_matrix, refuse_series
 
 # What a user passes, data frames included.
 RowsLike: TypeAlias = ArrayLike | sparse.spmatrix | sparse.sparray
@@ -21,6 +21,7 @@ BLOCK_VALUES = 2**20
 
 def check_rows(X: RowsLike, name: str = "X", *, allow_nan: bool = False) -> Rows:
     """Return `X` as a finite 2-D array, in its own type and not copied, or as canonical CSR."""
+    X = held_matrix(X)
     rows: Rows = X if sparse.issparse(X) or isinstance(X, RowView) else _numeric_array(X, name)
     if rows.ndim != 2:
         raise ValueError(

@@ -19,10 +19,11 @@ from hubkit.report.formats._markdown import to_markdown
 from hubkit.report.formats._terminal import to_text
 from hubkit.report.views._analysis import AnalysisView
 from hubkit.report.views._audit import AuditView
+from hubkit.report.views._audit_change import AuditChangeView
 from hubkit.report.views._survey import SurveyView
 from hubkit.report.views.comparison._ranking import RankingView
 from hubkit.report.views.comparison._view import ComparisonView
-from hubkit.retrieval import Audit
+from hubkit.retrieval import Audit, AuditChange
 
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html")
 _VIEWS: dict[type, Any] = {
@@ -31,6 +32,7 @@ _VIEWS: dict[type, Any] = {
     Analysis: AnalysisView,
     Survey: SurveyView,
     Audit: AuditView,
+    AuditChange: AuditChangeView,
 }
 
 

@@ -33,7 +33,6 @@ from hubkit.retrieval._inputs import (
     find_relevance,
     match_truth,
     own_items,
-    read_side,
     read_vectors,
 )
 from hubkit.retrieval._lists import GivenLists, ListsLike, holds_lists, read_lists
@@ -43,7 +42,7 @@ from hubkit.retrieval._reranking import folded_lists, rerank
 from hubkit.retrieval._result import Audit
 from hubkit.retrieval._search import AuditedSearch, first_kept, self_match_note
 from hubkit.retrieval._severity import Assessment, assess
-from hubkit.retrieval._sources import VectorFile, VectorsLike, in_same_columns, open_vectors
+from hubkit.retrieval._sources import VectorsLike, in_same_columns, metric_notes, open_vectors
 from hubkit.retrieval._standouts import MOST_STANDOUTS, Standouts, find_standouts
 from hubkit.retrieval._trials import Judge, Parts, Trials, obstacle_to_judging, obstacle_to_trials
 from hubkit.retrieval._truth import Truth, TruthLike
@@ -146,61 +145,32 @@ def audit(
     ks = _check_ks(n_neighbors)
     k, seed = ks[-1], check_count("random_state", random_state, 0)
     n_candidates = max(2 * k, check_count("n_candidates", n_candidates))
-    options, resolved = IndexOptions(metric, backend, cache, n_jobs), resolve_metric(metric)
+    options = IndexOptions(metric, backend, cache, n_jobs)
     columns = Columns(ids, labels, texts, encoding)
     query_columns = Columns(query_ids, query_labels, query_texts, encoding)
 
     with warning_of_unused({"features": query_features or features, "encoding": encoding}):
-        given, query_set = None, None
+        given: GivenLists | None = None
         read: TruthLike | Truth | None = truth
         if holds_lists(items, encoding):
             _refuse_for_lists(queries=queries, reductions=reductions, features=features)
-            given = read_lists(
-                items,
-                columns.read_ids(),
-                query_columns.read_ids(),
-                truth,
-                n_items=None if n_items is None else check_count("n_items", n_items),
-                depth=k + MOST_STANDOUTS + 1,
-                skip_unknown=skip_unknown,
-                encoding=encoding,
-            )
-            item_set = read_side(
-                "items", given.n_items, replace(columns, ids=given.ids), given.name
-            )
-            if given.graph is None or not given.graph.same_points:
-                named = replace(query_columns, ids=given.query_ids)
-                query_set = read_side("queries", len(given.indices), named, None)
+            depth = k + MOST_STANDOUTS + 1
+            given = read_lists(items, columns, query_columns, truth, n_items, depth, skip_unknown)
+            item_set, query_set, read, notes = given.items, given.queries, given.truth, given.notes
             if ks == [_DEFAULT_NEIGHBORS]:
                 k = min(k, given.indices.shape[1])
-            read = given.truth
+        elif n_items is not None:
+            raise ValueError("n_items is for a run file, but vectors were given; leave it out.")
         else:
-            if resolved.is_precomputed:
-                raise ValueError(
-                    "An audit needs vectors, not precomputed distances; use hk.analyze."
-                )
-            if n_items is not None:
-                raise ValueError("n_items is for a run file, but vectors were given; leave it out.")
-            check_column_order(items, queries)
-            reading = {"features": features, "encoding": encoding}
-            items = open_vectors("items", items, ids, reading)
-            reading["features"] = query_features or features
-            queries = open_vectors("queries", queries, query_ids, reading)
-            if reading["features"] and not any(isinstance(x, VectorFile) for x in (items, queries)):
-                raise ValueError("features picks the vectors from a file, but none was given.")
-            items, queries = in_same_columns(items, queries)
-            item_set = read_vectors("items", items, columns, resolved, duplicate_tolerance)
-            if queries is not None:
-                query_set = read_vectors(
-                    "queries", queries, query_columns, resolved, duplicate_tolerance
-                )
-        if query_set is None and any(x is not None for x in (query_ids, query_labels, query_texts)):
-            raise ValueError("query_ids, query_labels and query_texts need queries; pass queries=.")
-
-        check_sizes(item_set, query_set, k)
-        namesakes = own_items(item_set, query_set, exclude_self)
-        own = namesakes if exclude_self else None
+            sides = (items, columns, features), (queries, query_columns, query_features or features)
+            item_set, query_set, notes = _read_both(*sides, metric, duplicate_tolerance)
         matched = match_truth(read, item_set, query_set, skip_unknown, encoding)
+    if query_set is None and any(x is not None for x in (query_ids, query_labels, query_texts)):
+        raise ValueError("query_ids, query_labels and query_texts need queries; pass queries=.")
+
+    check_sizes(item_set, query_set, k)
+    namesakes = own_items(item_set, query_set, exclude_self)
+    own = namesakes if exclude_self else None
     has_labels = labels is not None or query_labels is not None
     relevance = find_relevance(matched, item_set, query_set, own, has_labels)
     if relevance is not None and len(ks) > 1:
@@ -211,7 +181,30 @@ def audit(
         return _audit_lists(subject, given)
     dense = not any(sparse.issparse(side.distinct) for side in (item_set, query_set) if side)
     methods = choose_methods(reductions, options, n_candidates, dense=dense)
-    return _audit_vectors(subject, methods, options, seed, duplicate_tolerance)
+    return _audit_vectors(subject, methods, options, seed, duplicate_tolerance, notes)
+
+
+def _read_both(
+    of_items: tuple[Any, Columns, str | None],
+    of_queries: tuple[Any, Columns, str | None],
+    metric: MetricLike,
+    tolerance: float | None,
+) -> tuple[Side, Side | None, list[str]]:
+    """Each side is its source, its columns and its `features`. Any warnings come last."""
+    resolved = resolve_metric(metric)
+    if resolved.is_precomputed:
+        raise ValueError("An audit needs vectors, not precomputed distances; use hk.analyze.")
+    check_column_order(of_items[0], of_queries[0])
+    items, queries = in_same_columns(
+        *(
+            open_vectors(role, source, given.ids, {"features": name, "encoding": given.encoding})
+            for role, (source, given, name) in (("items", of_items), ("queries", of_queries))
+        )
+    )
+    item_set, query_set = read_vectors("items", items, of_items[1], resolved, tolerance), None
+    if queries is not None:
+        query_set = read_vectors("queries", queries, of_queries[1], resolved, tolerance)
+    return item_set, query_set, metric_notes(items, resolved)
 
 
 @dataclass(frozen=True)
@@ -298,7 +291,7 @@ def _audit_lists(subject: _Subject, given: GivenLists) -> Audit:
         recommended=None,
         advice=advise(verdict, None, found, subject.items, standouts, ""),
         code="",
-        offsets=pd.DataFrame(index=np.arange(given.n_items)),
+        offsets=pd.DataFrame(index=subject.items.kept),
         metric=(graph and graph.metric) or "unknown",
         backend="given",
         recall=None if graph is None else graph.recall,
@@ -312,13 +305,13 @@ def _audit_vectors(
     options: IndexOptions,
     seed: int,
     tolerance: float | None,
+    notes: list[str],
 ) -> Audit:
     items, queries, parts, k = subject.items, subject.queries, subject.parts, subject.k
     n_items, same_points, metric = len(items.kept), queries is None, resolve_metric(options.metric)
     search = AuditedSearch(items.distinct, queries and queries.distinct, subject.own, options)
-    notes = []
     if methods and (obstacle := obstacle_to_trials(parts, n_items)):
-        methods, notes = [], [obstacle]
+        methods, notes = [], [*notes, obstacle]
     judge = Judge(parts, subject.relevance if methods else None, n_items, k, same_points)
     if obstacle := obstacle_to_judging(judge):
         notes.append(obstacle)

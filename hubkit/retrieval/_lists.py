@@ -3,17 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from hubkit._core import Integers, PathLike, counted, quoted
+from hubkit._core import Integers, PathLike, check_count, counted, quoted
 from hubkit.datasets import format_suffix, naming, open_text
 from hubkit.neighbors import NeighborGraph
+from hubkit.retrieval._inputs import Columns, Side, read_side
 from hubkit.retrieval._truth import RowNames, Truth, TruthLike, name_text, read_truth
 
 ListsLike: TypeAlias = NeighborGraph | Mapping[Any, Mapping[Any, float]] | PathLike
@@ -24,14 +24,12 @@ _RUN_FIELDS = ["query", "iteration", "item", "rank", "score", "tag"]
 
 @dataclass(frozen=True)
 class GivenLists:
-    """Each query's items, best first and padded with -1, and the names that came with them."""
+    """Each query's items, best first and padded with -1. A run has had its `truth` read."""
 
     indices: Integers
-    n_items: int
-    ids: NDArray[Any] | None
-    query_ids: NDArray[Any] | None
+    items: Side
+    queries: Side | None
     truth: TruthLike | Truth | None
-    name: str | None = None
     graph: NeighborGraph | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -55,18 +53,19 @@ def holds_lists(source: object, encoding: str | None) -> bool:
 
 
 def read_lists(
-    source: ListsLike,
-    ids: NDArray[Any] | None,
-    query_ids: NDArray[Any] | None,
+    source: Any,
+    columns: Columns,
+    query_columns: Columns,
     truth: TruthLike | None,
-    *,
     n_items: int | None,
     depth: int,
     skip_unknown: bool,
-    encoding: str | None,
 ) -> GivenLists:
-    """Keep the first `depth` of each list. A run without `ids` may have more items in `truth`."""
-    name, run = None, source
+    """Keep the first `depth` of each list. A run without ids may have more items in `truth`."""
+    if n_items is not None:
+        check_count("n_items", n_items)
+    name, run, encoding = None, source, columns.encoding
+    ids, query_ids = columns.read_ids(), query_columns.read_ids()
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         name = path.stem
@@ -77,7 +76,9 @@ def read_lists(
     if None not in (n_items, known) and n_items != known:
         raise ValueError(f"n_items={n_items}, but there are {known} items; leave it out.")
     if isinstance(run, NeighborGraph):
-        return GivenLists(run.indices[:, :depth], run.n_items, ids, query_ids, truth, name, run)
+        item_set = read_side("items", run.n_items, replace(columns, ids=ids), name)
+        query_set = None if run.same_points else read_side("queries", len(run), query_columns, None)
+        return GivenLists(run.indices[:, :depth], item_set, query_set, truth, run)
 
     assert isinstance(run, pd.DataFrame)
     run, notes = _in_trec_order(run, depth)
@@ -101,7 +102,9 @@ def read_lists(
             raise ValueError(f"n_items={n_items}, but the run and truth name {items.n_rows} items.")
         ids = np.full(n_items or items.n_rows, "", object)
         ids[: items.n_rows] = items.names
-    return GivenLists(lists, len(ids), ids, query_ids, read, name, notes=notes)
+    item_set = read_side("items", len(ids), replace(columns, ids=ids), name)
+    query_set = read_side("queries", len(lists), replace(query_columns, ids=query_ids), None)
+    return GivenLists(lists, item_set, query_set, read, notes=notes)
 
 
 def _is_archive(path: Path) -> bool:

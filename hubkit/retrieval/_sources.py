@@ -1,17 +1,28 @@
 """Reading an audit's vectors from where they live, with the code that reads them again."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from hubkit._core import PathLike
-from hubkit.datasets import Dataset, format_suffix, load
-from hubkit.neighbors import RowsLike
+from hubkit._core import listed, quoted
+from hubkit.datasets import (
+    Dataset,
+    SourceLike,
+    embedding_columns,
+    find_shards,
+    format_suffix,
+    holds_vectors,
+    is_parquet_folder,
+    load,
+    shards_in,
+)
+from hubkit.neighbors import Metric, RowsLike
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,25 @@ class VectorFile:
     @classmethod
     def read(cls, role: str, source: Any, **options: Any) -> "VectorFile":
         """`source` and `options` are those of `load`."""
-        source, options = os.fspath(source), {"require_label": False} | options
+        options = {"require_label": False} | options
+        if isinstance(source, str | os.PathLike):
+            path = Path(source).expanduser()
+            source = shards_in(path) or os.fspath(source)
+            if path.is_dir() and not find_shards(source) and not is_parquet_folder(path):
+                raise ValueError(
+                    f"{source} is a folder without Parquet files; name the file that holds the "
+                    f"{role}, or its shards by a pattern such as 'folder/*.npy'."
+                )
+        elif isinstance(source, list | tuple):
+            source = [os.fspath(each) for each in source]
+        if "features" not in options:
+            options |= _embedding(role, source, options.get("encoding"))
         data = load(source, **options)
-        if not isinstance(data, Dataset):
-            raise ValueError(f"{source} is a folder; name the one file that holds the {role}.")
-        return cls(data, source, options, [f"{role} = {_load_call(repr(source), options)}.X"])
+        assert isinstance(data, Dataset)
+        if isinstance(source, str | list):
+            return cls(data, source, options, [f"{role} = {_load_call(repr(source), options)}.X"])
+        comment = f"# `{role}` is the {type(source).__name__} that was audited."
+        return cls(data, source, options, [comment, f"{role} = {_load_call(role, options)}.X"])
 
     def column(self, name: str) -> Any:
         """The values of a column that is not among the features."""
@@ -39,15 +64,18 @@ class VectorFile:
         return data.ids
 
     @property
+    def is_one_file(self) -> bool:
+        return isinstance(self.source, str) and Path(self.source).expanduser().exists()
+
+    @property
     def is_svmlight(self) -> bool:
         is_bare = sparse.issparse(self.data.X) and self.data.feature_names is None
-        if not is_bare or not isinstance(self.source, str):
+        if not is_bare or not self.is_one_file or "features" in self.options:
             return False
-        path = Path(self.source).expanduser()
-        return path.is_file() and format_suffix(path) not in (".npz", ".mat", ".h5", ".mtx")
+        return format_suffix(Path(self.source).expanduser()) not in (".npz", ".mat", ".mtx")
 
 
-VectorsLike: TypeAlias = RowsLike | Dataset | PathLike | Sequence[PathLike] | VectorFile
+VectorsLike: TypeAlias = RowsLike | Dataset | SourceLike | VectorFile
 
 
 def names_column(value: object) -> bool:
@@ -59,10 +87,38 @@ def names_column(value: object) -> bool:
 
 def open_vectors(role: str, source: Any, ids: object, options: dict[str, Any]) -> Any:
     """A `VectorFile` of anything that `load` has to read, and otherwise `source` itself."""
-    if not isinstance(source, str | os.PathLike):
-        return source
     options = {name: value for name, value in options.items() if value is not None}
+    is_frame = isinstance(source, pd.DataFrame) and bool(embedding_columns(source))
+    is_path = isinstance(source, str | os.PathLike) or find_shards(source)
+    if not (is_path or is_frame or holds_vectors(source)):
+        return source
     return VectorFile.read(role, source, **options | ({"ids": ids} if names_column(ids) else {}))
+
+
+def _embedding(role: str, source: Any, encoding: str | None) -> dict[str, Any]:
+    """The option that picks a table's one column of vectors, if it has any."""
+    columns = embedding_columns(source, encoding)
+    if len(columns) > 1:
+        raise ValueError(
+            f"The {role} have vectors in the columns {listed(map(quoted, columns))}; choose the "
+            f"embedding with {'features' if role == 'items' else 'query_features'}=."
+        )
+    return {"features": columns[0]} if columns else {}
+
+
+def metric_notes(items: Any, metric: Metric) -> list[str]:
+    """Say so if the source was made for a search that ranks otherwise than the audit's."""
+    data = items.data if isinstance(items, VectorFile) else items
+    if not isinstance(data, Dataset) or data.metric in (None, metric.name):
+        return []
+    lengths = row_norms(data.X[:: 1 + data.X.shape[0] // 1000].astype(float))
+    are_alike = {data.metric, metric.name} <= {"cosine", "euclidean", "inner_product"}
+    if are_alike and np.ptp(lengths) <= 2e-3 * lengths.max():  # all three rank them alike
+        return []
+    return [
+        f"The items come from a search by {data.metric}, but the audit is by {metric.name}; to "
+        f"audit that search, pass metric={data.metric!r}."
+    ]
 
 
 def _load_call(source: str, options: dict[str, Any]) -> str:
@@ -79,7 +135,7 @@ def in_same_columns(items: Any, queries: Any) -> tuple[Any, Any]:
     are_svmlight = are_files and items.is_svmlight and queries.is_svmlight
     if not are_svmlight and not _names_clash(items, queries):
         return items, queries
-    if not are_files:
+    if not are_files or not all(file.is_one_file for file in (items, queries)):
         raise ValueError(
             "The feature_names of items and queries differ; pass the paths of both files, or "
             "give them the same columns in the same order."

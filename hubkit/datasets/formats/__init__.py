@@ -13,6 +13,9 @@ from hubkit.datasets._table import RawTable, concatenate, transposed
 from hubkit.datasets.formats._arff import is_arff, read_arff
 from hubkit.datasets.formats._delimited import read_delimited
 from hubkit.datasets.formats._excel import read_excel
+from hubkit.datasets.formats._faiss import read_faiss
+from hubkit.datasets.formats._hdf5 import read_hdf5
+from hubkit.datasets.formats._json_lines import JSON_LINES, read_json_lines
 from hubkit.datasets.formats._matlab import read_mat
 from hubkit.datasets.formats._matrix_market import is_matrix_market, read_matrix_market
 from hubkit.datasets.formats._numpy import read_npy, read_npz
@@ -20,6 +23,7 @@ from hubkit.datasets.formats._orange import is_orange, read_orange
 from hubkit.datasets.formats._parquet import is_parquet_folder, read_parquet
 from hubkit.datasets.formats._svmlight import is_svmlight, read_svmlight
 from hubkit.datasets.formats._time_series import is_ts, is_ucr, read_ts, read_ucr
+from hubkit.datasets.formats._vectors import VECS_TYPES, read_safetensors, read_vecs
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ _FORMATS = (
     _BinaryFormat((".npz",), read_npz),
     _BinaryFormat((".mat",), read_mat),
     _BinaryFormat((".parquet", ".pq"), read_parquet),
+    _BinaryFormat(JSON_LINES, read_json_lines),
+    _BinaryFormat(tuple(VECS_TYPES), read_vecs),
+    _BinaryFormat((".safetensors",), read_safetensors),
+    _BinaryFormat((".faiss",), read_faiss),
+    _BinaryFormat((".h5", ".hdf5", ".h5ad"), read_hdf5),
     _BinaryFormat((".xlsx", ".xlsm"), read_excel),
     _TextFormat((".mtx",), read_matrix_market, is_matrix_market),
     _TextFormat((".ts",), read_ts, is_ts),
@@ -53,8 +62,8 @@ _FORMATS = (
     _TextFormat((), read_orange, is_orange),
 )
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
-_OTHER_FORMATS = {".xls", ".ods", ".h5", ".hdf5", ".h5ad", ".rds", ".rda", ".rdata", ".feather"}
-_OTHER_FORMATS |= {".sav", ".dta", ".json", ".jsonl", ".tar", ".tgz", ".7z", ".z"}
+_OTHER_FORMATS = {".xls", ".ods", ".rds", ".rda", ".rdata", ".feather"}
+_OTHER_FORMATS |= {".sav", ".dta", ".json", ".tar", ".tgz", ".7z", ".z"}
 _OTHER_TEXT = {
     "a web page or XML": re.compile(r"(?i)<(\?xml|!doctype|html|table)\b"),
     "JSON": re.compile(r"""\[?\s*\{\s*("[^"]*"\s*:|$)|\[\s*(\[|$)"""),
@@ -131,7 +140,8 @@ def _text_format(head: list[str], suffix: str, options: LoadOptions) -> _TextFor
     first = next(line.strip() for line in head if line.strip())
     for name, start in _OTHER_TEXT.items():
         if start.match(first):
-            raise ValueError(f"this is {name}, not a table; {_SAVE_AS}")
+            hint = " If it has a record on each line, name it .jsonl." if name == "JSON" else ""
+            raise ValueError(f"this is {name}, not a table; {_SAVE_AS}{hint}")
     return next((kind for kind in kinds if suffix in kind.suffixes), None)
 
 

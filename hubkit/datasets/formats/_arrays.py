@@ -49,7 +49,8 @@ def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable
         if len(matrices) != 1:
             raise ValueError(f"choose the features with features= from {contents}.")
         key = matrices[0]
-    table = matrix_table(arrays[key])
+    matrix = arrays[key]  # an HDF5 array is read only here
+    table = matrix_table(matrix if sparse.issparse(matrix) else np.asarray(matrix))
     table.notes.append(f"features from {quoted(key)}")
     n_rows = table.width if options.transpose else table.n_rows
     wanted = {"y": options.label, "ids": options.ids, "groups": options.groups}
@@ -66,7 +67,7 @@ def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable
                 found["ids"] = others[0]
     for role, name in found.items():
         if name is not None:
-            array = arrays[name].T if options.transpose else arrays[name]
+            array = np.transpose(arrays[name]) if options.transpose else arrays[name]
             values = table.beside[role] = as_column(array)
             table.notes.append(f"{'label' if role == 'y' else role} from {quoted(name)}")
             if values.shape != (n_rows,):

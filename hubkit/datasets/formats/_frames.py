@@ -23,9 +23,9 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTabl
     for key, values in frame.items():
         name, column = clean(str(key)), len(names)
         first = next(iter(values.dropna()), None) if values.dtype == object else None
-        is_vector = isinstance(first, dict) and first.keys() == _SPARK_VECTOR
+        is_vector = is_spark_vector(first)
         if is_vector or isinstance(first, np.ndarray | list):
-            parts.append(_stack_vectors(name, values) if is_vector else _stack_lists(name, values))
+            parts.append(stack_vectors(name, values) if is_vector else _stack_lists(name, values))
             names += [f"{name}[{at}]" for at in range(parts[-1].shape[1])]
             table.in_lists += range(column, len(names))
             continue
@@ -52,6 +52,10 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTabl
     return table
 
 
+def is_spark_vector(value: object) -> bool:
+    return isinstance(value, dict) and value.keys() == _SPARK_VECTOR
+
+
 def _as_text(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
@@ -69,7 +73,7 @@ def _stack_lists(name: str, values: pd.Series) -> Any:
         ) from None
 
 
-def _stack_vectors(name: str, vectors: pd.Series) -> Any:
+def stack_vectors(name: str, vectors: pd.Series) -> Any:
     """Spark's vectors: type 1 is dense, and type 0 has a size and indices."""
     fault = f"column {quoted(name)} holds vectors that are missing or differ in size; remove it."
     if vectors.isna().any():

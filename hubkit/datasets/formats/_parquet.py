@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from hubkit._core import listed, quoted
 from hubkit.datasets._open import decoding, naming, open_seekable
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
+from hubkit.datasets.formats._embeddings import embedding_tables, names_vectors
 from hubkit.datasets.formats._frames import table_of_frame
 
 _BATCH_CELLS = 2**21
@@ -24,44 +26,72 @@ def is_parquet_folder(path: Path) -> bool:
     return path.is_dir() and (path.suffix.lower() == ".parquet" or (path / "_SUCCESS").exists())
 
 
-def _parts(folder: Path) -> list[Path]:
-    """The data files at any depth, with part.2 before part.10."""
+def in_natural_order(files: list[Path]) -> list[Path]:
+    """With part.2 before part.10."""
 
     def order(file: Path) -> list[Any]:
-        pieces = re.split("([0-9]+)", file.relative_to(folder).as_posix())
+        pieces = re.split("([0-9]+)", file.as_posix())
         return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
 
+    return sorted(files, key=order)
+
+
+def folder_parts(folder: Path) -> list[Path]:
+    """The data files at any depth."""
     files = [
         file
         for file in folder.rglob("*")
         if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
     ]
-    return sorted(files, key=order)
+    return in_natural_order(files)
 
 
 def read_parquet(path: Path, options: LoadOptions) -> Iterator[RawTable]:
-    start, columns, names = 1, None, None
-    for part, frame, index in _frames(path, _parts(path) if path.is_dir() else [path]):
-        columns = columns or list(frame.columns)
-        if list(frame.columns) != columns:
-            if odd := sorted(set(columns).symmetric_difference(frame.columns)):
-                raise ValueError(
-                    f"{part.name} and the part before it differ in the column "
-                    f"{listed([quoted(name) for name in odd], 3)}; give all parts the same columns."
-                )
-            frame = frame[columns]
+    if path.is_dir():
+        return read_parquet_parts(folder_parts(path), options, path)
+    return read_parquet_parts([path], options)
+
+
+def read_parquet_parts(
+    parts: Sequence[Path], options: LoadOptions, folder: Path | None = None
+) -> Iterator[RawTable]:
+    """The subfolders of `folder` may give columns their values, as in year=2024."""
+    frames = _in_same_columns(_frames(parts, folder))
+    if (first := next(frames, None)) is None:
+        return
+    if names_vectors(first, options):
+        yield from embedding_tables(chain([first], frames), options)
+        return
+    start, names = 1, None
+    for frame in chain([first], frames):
         table = table_of_frame(frame, keep_categories=False)
         if names not in (None, table.names):
             raise ValueError(f"the lists from row {start} on have another length than before.")
         names = table.names or []
-        table.not_features += [names.index(name) for name in index if name in names]
+        table.not_features += [names.index(name) for name in frame.attrs["index"] if name in names]
         table.lines, table.line_word = np.arange(start, start + len(frame)), "row"
         start += len(frame)
         yield table
 
 
-def _frames(source: Path, parts: Sequence[Path]) -> Iterator[tuple[Path, pd.DataFrame, list[str]]]:
-    """Yield each batch with its part, and the names of the columns that were pandas' index."""
+def first_frame(parts: Sequence[Path]) -> pd.DataFrame:
+    return next((frame for _, frame in _frames(parts, None)), pd.DataFrame())
+
+
+def _in_same_columns(frames: Iterator[tuple[Path, pd.DataFrame]]) -> Iterator[pd.DataFrame]:
+    columns = None
+    for part, frame in frames:
+        columns = columns or list(frame.columns)
+        if odd := sorted(set(columns).symmetric_difference(frame.columns)):
+            raise ValueError(
+                f"{part.name} and the part before it differ in the column "
+                f"{listed([quoted(name) for name in odd], 3)}; give all parts the same columns."
+            )
+        yield frame if list(frame.columns) == columns else frame[columns]
+
+
+def _frames(parts: Sequence[Path], folder: Path | None) -> Iterator[tuple[Path, pd.DataFrame]]:
+    """Yield each batch with its part. Its `attrs` name the columns that were pandas' index."""
     from pyarrow.parquet import ParquetFile
 
     indexes = [_saved_index(part) for part in parts]
@@ -70,7 +100,8 @@ def _frames(source: Path, parts: Sequence[Path]) -> Iterator[tuple[Path, pd.Data
         names != ["__index_level_0__"] or ids != range(len(ids or ())) for names, ids in indexes
     )
     for part, (index, ids) in zip(parts, indexes, strict=True):
-        folders = [name.partition("=") for name in part.relative_to(source).parts[:-1]]
+        inner = () if folder is None else part.relative_to(folder).parts[:-1]
+        folders = [name.partition("=") for name in inner]
         keys = {unquote(key): unquote(value) for key, equals, value in folders if equals}
         with naming(part.name), open_seekable(part) as stream, decoding("Parquet"):
             file = ParquetFile(stream)
@@ -81,7 +112,8 @@ def _frames(source: Path, parts: Sequence[Path]) -> Iterator[tuple[Path, pd.Data
                     frame[key] = None if value == _NULL_PARTITION else value
                 if has_range and ids is not None:
                     frame[index[0]], ids = ids[: len(frame)], ids[len(frame) :]
-                yield part, frame, index
+                frame.attrs["index"] = index
+                yield part, frame
 
 
 def _saved_index(part: Path) -> tuple[list[str], range | None]:
