@@ -36,6 +36,8 @@ LARGE_ROWS = 5000
 FOLDS_PER_BLOCK = 10
 # Rows times runs. Above this, a fold in a thread would hold up Ctrl-C.
 THREADED_VOTERS = 2**22
+# Rows times classes. Above this, a vote table for each thread would take gigabytes.
+THREADED_VOTES = 2**25
 # With less of the data in training, a shared graph would be mostly filtered out.
 LEAST_TRAINING_SHARE = 0.25
 
@@ -118,6 +120,8 @@ class Job:
         assert self.source is not None
         shortcuts, n_rows = self.source.shortcuts, len(self.problem.codes)
         if n_rows <= LARGE_ROWS or n_rows * len(self.runs) > THREADED_VOTERS:
+            return 1
+        if not self.problem.is_regression and n_rows * len(self.problem.classes) > THREADED_VOTES:
             return 1
         if not all(score.is_built_in for score in self.scoring):
             return 1
