@@ -80,7 +80,7 @@ from hubkit.reduction import (
     Sinkhorn,
     reducer,
 )
-from hubkit.retrieval import Audit, Correction, audit, distinct_rows
+from hubkit.retrieval import Audit, AuditChange, Correction, audit, distinct_rows
 from hubkit.search import NeighborsTransformer
 
 __all__ = [
@@ -95,6 +95,7 @@ __all__ = [
     "Analysis",
     "AntiHubDetector",
     "Audit",
+    "AuditChange",
     "BayesianTest",
     "BlockScaler",
     "Centering",

@@ -270,13 +270,14 @@ def test_a_missing_library_names_its_extra(monkeypatch):
 def test_anndata():
     anndata = pytest.importorskip("anndata")
     counts = sparse.csr_matrix(np.maximum(X + 0.5, 0))
-    obs = pd.DataFrame({"cell_type": pd.Categorical(["B", "T"] * 30)}, pd.Index(IDS, dtype=object))
+    # As objects, since some versions of anndata cannot write pandas' own strings.
+    kinds = pd.Categorical.from_codes([0, 1] * 30, pd.Index(["B", "T"], dtype=object))
+    obs = pd.DataFrame({"cell_type": kinds}, pd.Index(IDS, dtype=object))
     data = anndata.AnnData(
         counts, obs, pd.DataFrame(index=pd.Index(list("abcdefgh"), dtype=object))
     )
     data.obsm["X_pca"] = X
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        data.write_h5ad("cells.h5ad")
+    data.write_h5ad("cells.h5ad")
 
     analysis = hk.analyze(data)
 
