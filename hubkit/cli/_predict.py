@@ -11,7 +11,7 @@ from hubkit.cli._parser import add_command
 from hubkit.cli._values import argument
 from hubkit.datasets import load_for_prediction
 from hubkit.learn import METHODS, check_parameters, classifier, predict_rows
-from hubkit.neighbors import resolve_backend, resolve_metric
+from hubkit.neighbors import IndexOptions, resolve_backend, resolve_metric
 from hubkit.report import RANDOM_TIES, metric_words, search_words
 
 
@@ -43,6 +43,9 @@ def run(args: Namespace) -> None:
     name, parameters = args.method
     given = _flags.given(args, ("n_neighbors", "reduction", "random_state"))
     with _flags.search(args) as search:
+        if classifier(name).chooses_search:  # only a flag that was given is refused
+            defaults = IndexOptions().keywords()
+            search = {key: value for key, value in search.items() if value != defaults.get(key)}
         model = classifier(name, **search | given | parameters)
         check_parameters(model)
         data, chunks = load_for_prediction(args.train, args.test, **_flags.load_options(args))
@@ -58,10 +61,16 @@ def run(args: Namespace) -> None:
     accuracy, is_exact = outcome["accuracy"], resolve_backend(args.backend).is_exact
     facts = [
         f"classified {counted(outcome['n_rows'], 'row')} by {name}",
-        f"k = {model.n_neighbors}",
-        metric_words(resolve_metric(args.metric).name, as_text(getattr(model, "reduction", None))),
+        *_search_facts(model, args),
         search_words(as_text(args.backend), [outcome["recall"]], is_exact),
     ]
     if model.ties == "random":
         facts.append(f"{RANDOM_TIES} with seed {model.random_state}")
     say("; ".join(facts) + ("" if accuracy is None else f"; accuracy {accuracy:.2%}"))
+
+
+def _search_facts(model: Any, args: Namespace) -> list[str]:
+    if model.chooses_search:
+        return ["scaling, metric, reduction, rule and k chosen by leave-one-out"]
+    reduction = as_text(getattr(model, "reduction", None))
+    return [f"k = {model.n_neighbors}", metric_words(resolve_metric(args.metric).name, reduction)]

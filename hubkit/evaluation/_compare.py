@@ -18,6 +18,7 @@ from hubkit.evaluation._methods import (
     are_regressors,
     check_grid,
     check_n_neighbors,
+    choose_by,
     default_methods,
     describe_methods,
     name_methods,
@@ -179,6 +180,7 @@ def compare(
     cv = None if cv is None else check_splitter(cv, is_regression)
     scoring = listed_scoring(scoring, is_regression)
     scores = check_scoring(scoring)
+    choose_by(scores[0], named, runs)
     if any(score.reads == "estimator" for score in scores):
         runs = [run.fitted_afresh() for run in runs]
     notes += unequal_terms(named, runs, given) + tuning_remarks(runs, scores[0])

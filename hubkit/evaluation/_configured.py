@@ -55,6 +55,8 @@ class Configured:
                     f"{self.name} cannot use metric={as_text(metric)}; give it a metric of its "
                     f"own, as in ({self.name}, {{'metric': 'euclidean'}})."
                 )
+        elif kind.chooses_search and resolve_metric(search["metric"]).is_precomputed:  # type: ignore[attr-defined]
+            raise ValueError(f"{self.name} needs features, and cannot use metric='precomputed'.")
         can_inherit = is_searcher and not is_ours(kind)
         if unknown := own.keys() - {*accepted, "reduction", *(search if can_inherit else ())}:
             known = ", ".join(accepted) or "none"

@@ -20,10 +20,10 @@ from hubkit.evaluation.running._runs import (
     predicts_numbers,
     run_of,
 )
-from hubkit.learn import check_parameters
+from hubkit.learn import AutoKNNClassifier, check_parameters
 from hubkit.neighbors import IndexOptions
 from hubkit.reduction import ReductionLike
-from hubkit.scores import listed_scoring
+from hubkit.scores import Score, listed_scoring
 from hubkit.search import SearchEstimator, SearchSpec
 
 DEFAULT_METHODS = (
@@ -151,6 +151,17 @@ def _configured_runs(
     return runs
 
 
+def choose_by(score: Score, methods: dict[str, Any], runs: list[Run]) -> None:
+    """Have auto-knn choose by `score`, unless it is an instance or has a score of its own."""
+    if score.reads == "estimator":  # its trials have no fitted model to inspect
+        return
+    for run in runs:
+        for model in [each.estimator for each in (run, *run.candidates)]:
+            is_open = isinstance(model, AutoKNNClassifier) and model.scoring is None
+            if is_open and isinstance(methods[run.name], Configured):
+                model.scoring = score.name if score.is_built_in else score
+
+
 def are_regressors(runs: list[Run]) -> bool:
     """Whether the methods predict numbers. They cannot be mixed with classifiers."""
     kinds = {
@@ -247,7 +258,7 @@ def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
             ("metric", "backend", "exact", "reduction", "ties", "allow_nan", "scales_features")
         )
     search, reduction = SearchSpec.of(estimator), getattr(estimator, "reduction", None)
-    return {
+    record: dict[str, str | bool | None] = {
         "metric": as_text(search.metric),
         "backend": as_text(search.backend),
         "exact": search.is_exact,
@@ -256,3 +267,6 @@ def _describe_search(estimator: Any) -> dict[str, str | bool | None]:
         "allow_nan": search.resolved_metric.allow_nan,
         "scales_features": search.resolved_metric.scales_features,
     }
+    if estimator.chooses_search:
+        record |= {"metric": None, "chooses_search": True}
+    return record

@@ -11,6 +11,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from hubkit._core import Picklable
 from hubkit.evaluation.running._predict import Answer, confidence_of
 from hubkit.evaluation.running._runs import Run, final_step
+from hubkit.learn import AutoKNNClassifier
 from hubkit.neighbors import RowsLike
 from hubkit.scores import BUILT_IN, Score, check_scoring, needs_confidence, score_fold
 
@@ -71,16 +72,17 @@ def tuning_remarks(runs: list[Run], score: Score) -> list[str]:
     """A warning for each search that tunes something other than the comparison's first score."""
     found = []
     for name, search in {run.name: final_step(run.estimator) for run in runs}.items():
-        if not (hasattr(search, "refit") and hasattr(search, "scoring")):
+        is_auto = isinstance(search, AutoKNNClassifier)
+        if not (is_auto or (hasattr(search, "refit") and hasattr(search, "scoring"))):
             continue
         # A score of the user's own may be the search's under another name.
         if search.scoring is not None and not score.is_built_in:
             continue
-        tuned = _tuned_score(search)
+        tuned = check_scoring(search.scoring)[0].name if is_auto else _tuned_score(search)
         if tuned in (None, score.name) or _function(tuned) is score.function:
             continue
         remedy = "the same score as its scoring"
-        if score.name in get_scorer_names():
+        if score.name in get_scorer_names() or (is_auto and score.is_built_in):
             remedy = f"scoring={score.name!r}"
         elif score.is_built_in:
             remedy = f"scoring=hubkit.evaluation.Scorer({score.name!r})"

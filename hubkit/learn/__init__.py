@@ -16,6 +16,7 @@ from hubkit.learn._outliers import AntiHubDetector
 from hubkit.learn._predict_file import predict_file, predict_rows
 from hubkit.learn._regressor import HubnessRegressor
 from hubkit.learn._selection import InsightSelector
+from hubkit.learn.auto._classifier import AutoKNNClassifier
 from hubkit.learn.fuzzy_rough._features import FuzzyRoughFeatureSelector
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
 from hubkit.learn.fuzzy_rough._frovoco import FROVOCOClassifier
@@ -36,6 +37,7 @@ __all__ = [
     "REGRESSORS",
     "AKNNClassifier",
     "AntiHubDetector",
+    "AutoKNNClassifier",
     "CondensedSelector",
     "Depths",
     "EditedSelector",

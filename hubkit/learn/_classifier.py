@@ -64,7 +64,8 @@ class GraphClassifier(ClassifierMixin, SearchEstimator):
     """A classifier that goes from neighbour graphs to codes, probabilities and recall.
 
     A subclass writes `fit`, `_check_parameters`, `_prediction` and `_fold_predictions`, and
-    `_fold_depths` if it reads a fold's graphs.
+    `_fold_depths` if it reads a fold's graphs. Without `_fold_predictions` it is fitted on each
+    fold like anybody's classifier.
     """
 
     classes_: NDArray[Any]
@@ -113,12 +114,14 @@ class GraphClassifier(ClassifierMixin, SearchEstimator):
 def family_of(estimator: object) -> type[GraphClassifier] | None:
     """The class whose code predicts for `estimator`, on a fold as after `fit`.
 
-    None for other people's classifiers, and for a subclass that fits or predicts in its own way.
+    None for other people's classifiers, and for one of ours that fits or predicts in its own way.
     """
     if not isinstance(estimator, GraphClassifier):
         return None
     kind = type(estimator)
     family = next(base for base in kind.__mro__ if "_fold_predictions" in vars(base))
+    if family is GraphClassifier:
+        return None
     steps = ("fit", "predict", "predict_proba", "_prediction")
     return family if all(getattr(kind, step) is getattr(family, step) for step in steps) else None
 

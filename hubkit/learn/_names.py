@@ -5,6 +5,7 @@ from typing import Any
 from hubkit._core import check_choice
 from hubkit.learn._classifier import GraphClassifier
 from hubkit.learn._regressor import HubnessRegressor
+from hubkit.learn.auto._classifier import AutoKNNClassifier
 from hubkit.learn.fuzzy_rough._frnn import FRNNClassifier
 from hubkit.learn.fuzzy_rough._frovoco import FROVOCOClassifier
 from hubkit.learn.fuzzy_rough._regression import FRNNRegressor
@@ -35,6 +36,7 @@ METHODS: dict[str, tuple[type[GraphClassifier], dict[str, Any]]] = {
     "aknn": (AKNNClassifier, {}),
     "nwknn": (NWKNNClassifier, {}),
     "frovoco": (FROVOCOClassifier, {}),
+    "auto-knn": (AutoKNNClassifier, {}),
 }
 REGRESSORS: dict[str, tuple[type[SearchEstimator], dict[str, Any]]] = {
     **{name: (HubnessRegressor, {"method": name}) for name in ("ewknn", "ecknn", "ewcknn")},
@@ -49,7 +51,7 @@ def classifier(name: str, **parameters: object) -> GraphClassifier:
     ----------
     name : str
         One of knn, dw-knn, hw-knn, whw-knn, h-fnn, wh-fnn, hiknn, whiknn, frnn-owa, fuzzy-knn,
-        nhbnn, aknn, nwknn and frovoco, in either case.
+        nhbnn, aknn, nwknn, frovoco and auto-knn, in either case.
     **parameters
         Any of the estimator's parameters, such as `n_neighbors` and `metric`.
 

@@ -15,6 +15,7 @@ from hubkit._core import Floats, PathLike, Seed, atomic_write, blocks, check_cho
 from hubkit.datasets import Dataset, load_for_prediction, nominal_of
 from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
+from hubkit.learn.auto._classifier import AutoKNNClassifier
 from hubkit.neighbors import TIE_RULES, Ties
 from hubkit.preprocessing import Preprocessor, StepLike
 from hubkit.search import input_metric, set_nominal
@@ -140,7 +141,7 @@ def predict_rows(
 
 def _classify(model: Any, X: Any, with_recall: bool) -> tuple[NDArray[Any], Floats, float | None]:
     """Labels, probabilities and recall. Our own classifiers search only once."""
-    if family_of(model):
+    if family_of(model) or type(model) is AutoKNNClassifier:
         codes, probabilities, recall = model._prediction(X, with_recall=with_recall)
         return model.classes_[codes], probabilities, recall
     return model.predict(X), model.predict_proba(X), None

@@ -130,5 +130,7 @@ class SearchSpec(IndexOptions):
 class SearchEstimator(IndexEstimator):
     """An estimator with the search keywords and, if it has that parameter, a `reduction`."""
 
+    chooses_search = False  # its `fit` picks the scaling, metric and reduction
+
     def _search(self) -> SearchSpec:
         return SearchSpec.of(self)

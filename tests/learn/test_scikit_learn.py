@@ -26,6 +26,7 @@ ESTIMATORS = [
     hk.HIKNNClassifier(metric="precomputed"),
     hk.HIKNNClassifier(reduction=hk.NICDM(3)),
     hk.FRNNClassifier(),
+    hk.classifier("auto-knn"),
     *map(hk.classifier, ("aknn", "nwknn", "frovoco")),
     *(hk.HubnessRegressor(method=method) for method in ("ewknn", "ecknn", "ewcknn")),
     *map(hk.OneClassNeighbors, ("alp", "lnnd")),
@@ -83,7 +84,7 @@ def test_frames_text_labels_and_sparse_or_integer_rows_change_nothing(name):
         assert_allclose(found, expected, atol=1e-14)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("frnn-owa", "frovoco")])
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"frnn-owa", "frovoco", "auto-knn"}))
 def test_cross_validation_slices_precomputed_distances(name):
     X, y, _ = sample(1)
     model, distances = hk.classifier(name, metric="precomputed"), cdist(X, X, "cityblock")

@@ -180,7 +180,7 @@ def test_votes_refuses_labels_that_do_not_fit_the_graph():
             hk.HIKNNClassifier().votes(graph, codes)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "auto-knn"])
 def test_on_the_mirror_between_two_classes_the_first_wins(name):
     rng = np.random.default_rng(0)
     half, labels = rng.random((40, 3)) + 0.01, (rng.random(40) < 0.3).astype(int)

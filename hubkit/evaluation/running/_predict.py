@@ -21,7 +21,7 @@ from hubkit.evaluation.running._runs import (
     is_pairwise,
     predicts_numbers,
 )
-from hubkit.learn import Depths, family_of, fold_predictions
+from hubkit.learn import AutoKNNClassifier, Depths, family_of, fold_predictions
 from hubkit.search import SearchSpec, input_metric, set_nominal
 
 
@@ -99,12 +99,12 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
     train, test = _copy(features.train), _copy(features.test)
     model, groups = cloned(estimator), fold.source.groups
     set_nominal(model, features.nominal)
-    if groups is not None and reads_groups(getattr(model, "cv", None)):
-        model.fit(train, fold.labels.copy(), groups=groups[fold.train])
+    if groups is not None and (keyword := _groups_keyword(model)):
+        model.fit(train, fold.labels.copy(), **{keyword: groups[fold.train]})
     else:
         model.fit(train, fold.labels.copy())
     predicted = np.ravel(model.predict(_copy(test)))
-    choice = getattr(final_step(model), "best_params_", None)
+    choice = _choice(final_step(model))
     fitted = (model, test) if fold.source.keeps_models else None
     if predicts_numbers(model):
         if predicted.shape != fold.test.shape or not np.isfinite(predicted).all():
@@ -123,6 +123,24 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
         )
     confidence = confidence_of(model, test, fold.classes) if with_confidence else None
     return Answer(codes, confidence, _recall(model, test), choice, fitted=fitted)
+
+
+def _groups_keyword(model: Any) -> str | None:
+    """Under which name `fit` takes the groups, if it leaves them out together."""
+    if isinstance(model, Pipeline) and isinstance(final_step(model), AutoKNNClassifier):
+        name, last = model.steps[-1]
+        return f"{name}__{_groups_keyword(last)}"
+    takes_them = isinstance(model, AutoKNNClassifier) or reads_groups(getattr(model, "cv", None))
+    return "groups" if takes_them else None
+
+
+def _choice(model: Any) -> dict[str, Any] | None:
+    """What a fitted model chose and, for auto-knn, what each step gained."""
+    if not isinstance(model, AutoKNNClassifier):
+        return getattr(model, "best_params_", None)
+    start = {"chosen_by": model.score_name_, "start_score": model.steps_["score"].iloc[0]}
+    gains = model.steps_["gain"].iloc[1:].add_suffix("_gain")
+    return model.best_params_ | start | gains.to_dict()
 
 
 def _copy(X: Any) -> Any:
