@@ -58,11 +58,16 @@ def test_the_report_and_the_diagram_claim_only_what_was_tested():
     ax = hk.plots.critical_difference(ranking, Figure().add_subplot())
 
     text = " ".join(str(ranking).split())
-    assert "over the 4 comparisons with mine, mine is significantly better than b and a, " in text
-    assert "significantly worse than d." in text and f" {MEANS['a'][0]:.1f} " in text
+    assert "mine is significantly better than b and a, " in text and "the 4 comparisons" in text
+    assert "significantly worse than d," in text and f" {MEANS['a'][0]:.1f} " in text
     [joined] = [line for line in ax.lines if line.get_linestyle() == "--"]
     assert set(joined.get_xdata()) == set(ranking.mean_ranks[["mine", "c"]])
     assert all(line.get_linewidth() < 3 for line in ax.lines)
+
+
+def test_a_published_tables_last_row_of_averages_draws_a_warning():
+    with pytest.warns(hk.HubkitWarning, match="Avg. rank is ranked as a data set"):
+        hk.rank(MEANS.rename(index={11: "Avg. rank"}))
 
 
 @pytest.mark.parametrize(

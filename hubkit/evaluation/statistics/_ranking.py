@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hubkit._core import Floats, check_choice, listed
+from hubkit._core import Floats, check_choice, listed, warn
 from hubkit._displayable import Displayable
 from hubkit.evaluation.statistics._significance import TIE_DECIMALS, adjust_pvalues, check_level
 from hubkit.scores import BUILT_IN, Score
@@ -110,6 +111,9 @@ def rank(
             "is no score. Leave out a data set or method with gaps, and make the data sets' names "
             "the index."
         )
+    for name in map(str, table.index):
+        if re.fullmatch(r"(mean|average|avg\.?|median|total)( \w+)?|ranks?", name.strip().lower()):
+            warn(f"The row {name} is ranked as a data set; drop it if it sums up the others.")
     if greater_is_better is None:
         greater_is_better = score not in BUILT_IN or BUILT_IN[score].greater_is_better
     means = means.rename_axis(index="dataset", columns="method")

@@ -306,7 +306,7 @@ def _print_cells(ax: Axes, percentages: Floats) -> None:
     for (row, column), value in np.ndenumerate(percentages):
         if not np.isnan(value):
             color = "white" if value > 0.6 * np.nanmax(percentages) else "black"
-            text = "<1" if 0 < value < 0.5 else f"{value:.0f}"
+            text = "<1" if 0 < value < 0.5 else ">99" if 99.5 <= value < 100 else f"{value:.0f}"
             ax.text(column, row, text, color=color, fontsize=size, ha="center", va="center")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,8 @@ import pandas as pd
 
 from hubkit._core import check_choice
 from hubkit.evaluation import Comparison
-from hubkit.report.plots._axes import COLORS, axes, check_result, legend, title
+from hubkit.report.plots._axes import axes, check_result, legend, title
+from hubkit.report.plots._scores import line_styles
 from hubkit.report.views.comparison._statistics import Notation
 
 if TYPE_CHECKING:
@@ -75,21 +75,18 @@ def draw_against_noise(runs: pd.DataFrame, notation: Notation, k: int | None, ax
     else:
         runs = runs[~is_swept | (runs["k"] == k)]
         names = runs["method"]
-    levels, lines = (
-        100 * np.unique(runs["label_noise"]),
-        dict(iter(runs.groupby(names, sort=False))),
-    )
-    step = np.diff(levels).min(initial=100) * min(0.04, 0.3 / len(lines))
-    styles = zip(itertools.cycle(COLORS), itertools.cycle("os^Dv"))
+    levels, styles = 100 * np.unique(runs["label_noise"]), line_styles(runs, names)
+    step = np.diff(levels).min(initial=100) * min(0.04, 0.3 / len(styles))
     handles = []
-    for place, (own, (color, marker)) in enumerate(zip(lines.values(), styles, strict=False)):
-        x = 100 * own["label_noise"] + step * (place - (len(lines) - 1) / 2)
+    for place, (name, style) in enumerate(styles.items()):
+        own = runs[names == name].sort_values("label_noise")
+        x = 100 * own["label_noise"] + step * (place - (len(styles) - 1) / 2)
         mean, low, high = (
             notation.bounded(own[c]) * notation.factor for c in ("mean", "low", "high")
         )
-        handles += ax.plot(x, mean, color=color, marker=marker, markersize=4)
-        ax.vlines(x, low, high, color=color, linewidth=0.8, alpha=0.6)
+        handles += ax.plot(x, mean, **style)
+        ax.vlines(x, low, high, color=style["color"], linewidth=0.8, alpha=0.6)
     ax.set(xticks=levels, xlabel="wrong training labels (%)", ylabel=notation.label)
     title(ax, runs["source"].iloc[0])
-    legend(ax, handles, list(lines), loc="center left", bbox_to_anchor=(1, 0.5))
+    legend(ax, handles, list(styles), loc="center left", bbox_to_anchor=(1, 0.5), handlelength=3)
     return ax

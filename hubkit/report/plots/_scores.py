@@ -31,6 +31,7 @@ from hubkit.report.plots._axes import (
 from hubkit.report.views.comparison._statistics import Notation
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 MOST_BANDS = 3  # more would hide each other and the lines
@@ -82,44 +83,52 @@ def banded_method(runs: pd.DataFrame) -> str:
     return str(runs["baseline"].mode().iloc[0])
 
 
+def line_styles(runs: pd.DataFrame, names: pd.Series) -> dict[str, dict[str, Any]]:
+    """By name. A weighted form is dashed and hollow, in the colour and marker of its plain form."""
+    is_weighted = runs["plain"].notna() & (names == runs["method"])
+    families = names.mask(is_weighted, runs["plain"])
+    cycle = zip(itertools.cycle(COLORS), itertools.cycle("os^DvPX"))
+    looks, styles = dict(zip(families.unique(), cycle, strict=False)), {}
+    for name, family in zip(names, families, strict=True):
+        color, marker = looks[family]
+        styles[name] = {"color": color, "marker": marker, "markersize": 4, "linewidth": 1.2}
+        if name != family:
+            styles[name] |= {"linestyle": "--", "markerfacecolor": "white"}
+    return styles
+
+
 def draw_against_k(
     runs: pd.DataFrame, notation: Notation, ax: Axes, bands: bool | None = None
 ) -> Axes:
-    """A weighted form is dashed and hollow, in the colour and marker of its plain form."""
-    plain = runs.dropna(subset="plain").groupby("method")["plain"].first().to_dict()
-    methods = list(dict.fromkeys(runs["method"]))
-    families = dict.fromkeys(plain.get(method, method) for method in methods)
-    styles = zip(itertools.cycle(COLORS), itertools.cycle("os^DvPX"))
-    looks = dict(zip(families, styles, strict=False))
+    styles = line_styles(runs, runs["method"])
+    methods = list(styles)
     banded = [] if bands is False else methods
     if bands is None and len(methods) > MOST_BANDS:
         banded = [banded_method(runs)]
-    handles: list[Any] = []
+    handles: list[Artist] = []
+    shaded: list[Artist] = []
     for place, method in enumerate(methods):
         own = runs[runs["method"] == method].sort_values("k")
         mean, low, high = (
             notation.bounded(own[c]) * notation.factor for c in ("mean", "low", "high")
         )
-        color, marker = looks[plain.get(method, method)]
+        color = styles[method]["color"]
         band: dict[str, Any] = {"color": color, "alpha": 0.12, "linewidth": 0}
         has_band = method in banded and low.notna().all()
         if own["k"].isna().all():
-            line = ax.axhline(mean.iloc[0], color=color, linestyle=":")
-            shown = [ax.axhspan(low.iloc[0], high.iloc[0], **band)] if has_band else []
-            handles.append((*shown, line))
+            handles.append(ax.axhline(mean.iloc[0], color=color, linestyle=":"))
+            if has_band:
+                shaded.append(ax.axhspan(low.iloc[0], high.iloc[0], **band))
             continue
         k = own["k"].to_numpy(int)
         step = math.ceil(len(k) / 8)  # staggered, so that lines which coincide both show
-        style: dict[str, Any] = {"color": color, "linewidth": 1.2, "marker": marker}
-        style |= {"markersize": 4, "markevery": (place % step, step)}
-        if method in plain:
-            style |= {"linestyle": "--", "markerfacecolor": "white"}
-        [line] = ax.plot(k, mean, **style)
-        handles.append(line)
+        handles += ax.plot(k, mean, markevery=(place % step, step), **styles[method])
         if has_band and len(k) > 1:
-            handles[-1] = (ax.fill_between(k, low, high, **band), line)
+            shaded.append(ax.fill_between(k, low, high, **band))
         elif has_band:
             ax.vlines(k, low, high, color=color)
+    if shaded and banded != methods:
+        handles, methods = [*handles, *shaded], [*methods, f"interval of {banded[0]}"]
     whole_ticks(ax.xaxis)
     ax.set(xlabel="k", ylabel=notation.label)
     title(ax, runs["dataset"].iloc[0])

@@ -116,7 +116,7 @@ def _control_finding(ranking: Ranking) -> str:
     sides = {"better": beaten, "worse": [other for other in differing if other not in beaten]}
     claims = [f"significantly {side} than {listed(own)}" for side, own in sides.items() if own]
     claim = ", and ".join(claims) or "not significantly different from any other method"
-    return f"By {_test_words(ranking)}, {ranking.control} is {claim}."
+    return f"{ranking.control} is {claim}, by {_test_words(ranking)}."
 
 
 def _is_control_ahead(ranking: Ranking, other: str) -> bool:
