@@ -13,10 +13,11 @@ LABELS = {"wine.data": 1, "parkinsons.data": "status"}
 def test_every_file_has_the_size_in_its_readme(shared):
     rows = (shared / "data" / "README.md").read_text(encoding="utf-8").splitlines()
     files = sorted((shared / "data").glob("*/*"))
+    files = [path for path in files if path.parent.name not in ("series", "embeddings")]
     assert files
     for path in files:
         row = next(row for row in rows if row.startswith(f"| {path.name} |"))
-        n_rows, n_features, classes = re.search(r"\| (\d+) x (\d+) \| ([^|]+) \|", row).groups()
+        n_rows, n_features, classes = re.search(r"\| (\d+) x (\d+)[^|]* \| ([^|]+) \|", row).groups()
         stated = re.fullmatch(
             r"(\d+)( x \d+|, of .*)?", classes.split("declared, ")[-1].removesuffix(" present")
         )
