@@ -17,7 +17,9 @@ def test_every_file_has_the_size_in_its_readme(shared):
     assert files
     for path in files:
         row = next(row for row in rows if row.startswith(f"| {path.name} |"))
-        n_rows, n_features, classes = re.search(r"\| (\d+) x (\d+)[^|]* \| ([^|]+) \|", row).groups()
+        n_rows, n_features, classes = re.search(
+            r"\| (\d+) x (\d+)[^|]* \| ([^|]+) \|", row
+        ).groups()
         stated = re.fullmatch(
             r"(\d+)( x \d+|, of .*)?", classes.split("declared, ")[-1].removesuffix(" present")
         )
