@@ -26,6 +26,7 @@ from hubkit.hubness import Occurrences, intrinsic_dimension, occurrences, skewne
 from hubkit.learn import (
     AKNNClassifier,
     AntiHubDetector,
+    AutoKNNClassifier,
     CondensedSelector,
     EditedSelector,
     FRNNClassifier,
@@ -96,6 +97,7 @@ __all__ = [
     "AntiHubDetector",
     "Audit",
     "AuditChange",
+    "AutoKNNClassifier",
     "BayesianTest",
     "BlockScaler",
     "Centering",
