@@ -18,7 +18,7 @@ import hubkit as hk
 from experiments.benchmarks.harness import Bench, Row, case
 from experiments.benchmarks.machine import load_faiss
 
-LIMIT_MB = 2000
+LIMIT_MB = 700
 N_FEATURES = 384
 STATUS = Path("/proc/self/status")
 
@@ -28,14 +28,12 @@ def audit_once(n_items: int, n_queries: int) -> None:
     rng = np.random.default_rng(0)
     items = rng.standard_normal((n_items, N_FEATURES), np.float32)
     items += 0.3
-    items[-10:] = items[0]  # duplicates make the audit hold a second copy, its worst case
+    items[-10:] = items[0]  # with duplicates, the audit cannot search the array as it is
     options = {}
     if n_queries:
-        noise = rng.standard_normal((n_queries, N_FEATURES), np.float32)
-        options = {
-            "queries": items[:n_queries] + 4 * noise + 0.5,
-            "truth": [(row, row) for row in range(n_queries)],
-        }
+        queries = 4 * rng.standard_normal((n_queries, N_FEATURES), np.float32)
+        queries += items[:n_queries] + 0.5
+        options = {"queries": queries, "truth": [(row, row) for row in range(n_queries)]}
     start = time.perf_counter()
     hk.audit(items, **options)
     seconds = time.perf_counter() - start
@@ -44,21 +42,22 @@ def audit_once(n_items: int, n_queries: int) -> None:
     print(int(peak) * 1024 / 1e6, seconds)
 
 
-def memory(bench: Bench, with_queries: bool) -> list[Row]:
+def memory(bench: Bench, n_queries: int, times: int = 1) -> list[Row]:
+    """With `times` as many items, the limit is as many times higher."""
     if not STATUS.exists():
         print("The audit's peak memory is measured on Linux only.")
         return []
-    n_items = 600 if bench.quick else 100_000
-    n_queries = n_items // 10 * with_queries
+    n_items, n_queries = (600, min(n_queries, 60)) if bench.quick else (100_000 * times, n_queries)
     output = subprocess.check_output(
         [sys.executable, "-m", "experiments.benchmarks.cases_audit", str(n_items), str(n_queries)],
         cwd=Path(__file__).resolve().parents[2],
     )
     peak, seconds = map(float, output.split())
-    asking = f"{n_queries} queries" if with_queries else "each item a query"
+    asking = f"{n_queries} queries" if n_queries else "each item a query"
     title = f"Audit of {n_items} x {N_FEATURES} float32, {asking}"
     took = f"{seconds:.0f} s on all cores"
-    return [Row(title, "the memory limit", peak, LIMIT_MB, 1.0, took, peak_mb=peak, unit="MB")]
+    limit = LIMIT_MB * times
+    return [Row(title, "the memory limit", peak, limit, 1.0, took, peak_mb=peak, unit="MB")]
 
 
 @case("audit-time")
@@ -88,8 +87,9 @@ def tuned_audit(bench: Bench) -> list[Row]:
     return [Row(title, "faiss, one plain search", ours, theirs, 1 / 15, answers, same > 0.999)]
 
 
-case("audit-queries")(functools.partial(memory, with_queries=True))
-case("audit-items", opt_in=True)(functools.partial(memory, with_queries=False))
+case("audit-queries")(functools.partial(memory, n_queries=10_000))
+case("audit-items", opt_in=True)(functools.partial(memory, n_queries=0))
+case("audit-million", opt_in=True)(functools.partial(memory, n_queries=300, times=10))
 
 if __name__ == "__main__":
     audit_once(*map(int, sys.argv[1:]))

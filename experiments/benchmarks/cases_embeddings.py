@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hubkit as hk
-from experiments.benchmarks.harness import Bench, Peer, Row, case
+from experiments.benchmarks.harness import Bench, Peer, Row, case, peak_megabytes
 from experiments.benchmarks.machine import has_avx512, load_faiss
 from experiments.benchmarks.peers import spread
 
@@ -140,6 +140,21 @@ def one_query(bench: Bench) -> list[Row]:
 
     peer = Peer("faiss, index built", theirs, check, 2 if has_avx512() else 1.5)
     return bench.race("cosine, WordNet, 100 single queries on a kept index", ours, [peer])
+
+
+@case("million-memory", opt_in=True)
+def million(bench: Bench) -> list[Row]:
+    """What a kept index and its search hold beside the input."""
+    rng = np.random.default_rng(0)
+    items = rng.standard_normal((3000 if bench.quick else 1_000_000, 384), np.float32)
+    queries = rng.standard_normal((64, 384), np.float32)
+
+    def ours(rows: Vectors = items) -> hk.NeighborGraph:
+        return hk.Index(rows, cache=False).search(queries, K)
+
+    ours(items[:30_000])
+    title, size = f"cosine, memory, {len(items)} x 384 float32", items.nbytes / 1e6
+    return [Row(title, "the input's size", peak_megabytes(ours), size, 1, unit="MB")]
 
 
 case("fashion-mnist")(partial(batch, "Fashion-MNIST", "euclidean", (3, 5), False))

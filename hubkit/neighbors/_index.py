@@ -33,7 +33,7 @@ from hubkit.neighbors.cache._resume import is_long, search_resumably
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._lists import drop_last_column, items_left
 from hubkit.neighbors.exact._search import Request
-from hubkit.neighbors.metrics._base import ExactMethod, Screens
+from hubkit.neighbors.metrics._base import ExactMethod, Metric, Screens
 from hubkit.neighbors.metrics._resolve import MetricLike, resolve_metric
 from hubkit.neighbors.ties._cut_lists import Copies, find_copies, redraw_cut_lists
 from hubkit.neighbors.ties._draws import Ties, item_keys, order_ties, query_keys, tie_seed
@@ -84,10 +84,7 @@ class NeighborIndex(Picklable):
         thread_count(n_jobs)
         self.cache, self.n_jobs = cache, n_jobs
         self.ties, self.random_state = ties, tie_seed(ties, random_state) or 0
-        is_local = self.is_exact and not self.backend.is_distributed
-        if isinstance(X, RowView) and not (is_local and Screens.PRODUCTS in unfitted.screens):
-            X = np.asarray(X)  # other searches need all the rows at once, or lose by shards
-        self.items = unfitted.as_rows(X)
+        self.items = self._as_rows(unfitted, X, "X")
         self.n_items: int = self.items.shape[0]
         self._columns = list(getattr(X, "columns", ()))
         unfitted.check_items(self.items)
@@ -97,6 +94,12 @@ class NeighborIndex(Picklable):
         self.n_expected = n_expected
         self._gate: BuiltIndex | None = None
         self._kept = _Kept()
+
+    def _as_rows(self, metric: Metric, X: RowsLike, name: str) -> Rows:
+        is_local = self.is_exact and not self.backend.is_distributed
+        if isinstance(X, RowView) and not (is_local and Screens.PRODUCTS in metric.screens):
+            X = np.asarray(X)  # other searches need all the rows at once, or lose by shards
+        return metric.as_rows(X, name)
 
     def _check_offsets(self, offsets: ArrayLike) -> Floats:
         if not self.is_exact:
@@ -305,7 +308,7 @@ class NeighborIndex(Picklable):
         """The queries as checked rows, or the items for None."""
         if queries is None:
             return self.items
-        rows = self.metric.as_rows(queries, "queries")
+        rows = self._as_rows(self.metric, queries, "queries")
         if self.metric.same_width and rows.shape[1] != self.items.shape[1]:
             raise ValueError(
                 f"queries has {rows.shape[1]} columns but X has {self.items.shape[1]}; "

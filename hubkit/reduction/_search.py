@@ -22,7 +22,7 @@ from hubkit.neighbors import (
     recall_of,
 )
 
-PART_ITEMS = 2**13
+PART_ITEMS = 2**12
 
 
 @dataclass(frozen=True)

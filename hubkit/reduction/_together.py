@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from hubkit._core import Booleans, Integers, blocks
+from hubkit._core import Booleans, Floats, Integers, blocks
 from hubkit.neighbors import BLOCK_VALUES, NeighborGraph, NeighborIndex, Rows
 from hubkit.reduction._offsets import OffsetReducer, measure_offsets
 from hubkit.reduction._reducer import Reducer
@@ -44,7 +44,8 @@ class Reranker:
 
         There are none if it would take too long on this many items.
         """
-        self._search.profiles(reducer._depth())  # the longest lists first, and the rest reuse them
+        if not self._search.has_parts:  # the longest lists first, and the rest reuse them
+            self._search.profiles(reducer._depth())
         grid = reducer._grid(self._search)
         return [[copy.copy(reducer).set_params(**each) for each in group] for group in grid]
 
@@ -52,8 +53,12 @@ class Reranker:
         search = self._search
         together = [r for r in reducers if isinstance(r, OffsetReducer) and r._has_offsets]
         # Those that read the longest lists of the bank go first, and the rest reuse them.
-        for reducer in sorted(reducers, key=lambda r: (r._has_neighborhood, -r.n_neighbors)):
-            if reducer not in together:
+        ordered = sorted(reducers, key=lambda r: (r._has_neighborhood, -r.n_neighbors))
+        in_parts = [r for r in ordered if r._item_attributes and search.has_parts]
+        if in_parts:
+            _fit_in_parts(in_parts, search)
+        for reducer in ordered:
+            if reducer not in together and reducer not in in_parts:
                 reducer._fit(search if reducer._uses_bank else search.without_bank())
         if together:
             measure_offsets(together, search)
@@ -101,3 +106,18 @@ class Reranker:
         fill(np.arange(len(indices)), whole)
         graph = NeighborGraph(indices, distances, len(self._allowed), same_points=False)
         return Candidates(graph, np.full(len(indices), depth), whole.rows)
+
+
+def _fit_in_parts(reducers: list[Reducer], search: SharedSearch) -> None:
+    """Every item's list of the bank, held at once, would outweigh the items themselves."""
+    found: dict[tuple[Reducer, str], list[Floats]] = {
+        (reducer, name): [] for reducer in reducers for name in reducer._item_attributes
+    }
+    for part in search.parts():
+        for reducer in reducers:
+            reducer._fit(part)
+        for (reducer, name), arrays in found.items():
+            arrays.append(getattr(reducer, name))
+    for (reducer, name), arrays in found.items():
+        setattr(reducer, name, np.concatenate(arrays))
+        reducer._keep_search(search)

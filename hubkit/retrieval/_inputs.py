@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Integers, PathLike
+from hubkit._core import Integers, PathLike, take_rows
 from hubkit.datasets import (
     Dataset,
     as_column,
@@ -113,7 +113,7 @@ def read_vectors(
     metric.check_rows(X, role)
     side = read_side(role, X.shape[0], given, name)
     kept, position = np.unique(first_of_copies(X, metric, tolerance), return_inverse=True)
-    distinct = X if len(kept) == X.shape[0] else X[kept]
+    distinct = take_rows(X, kept)
     code = source_code(role, source)
     return replace(side, kept=kept, position=position, distinct=distinct, source=code)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from hubkit._core import Booleans, Floats, Integers
+from hubkit._core import Booleans, Floats, Integers, take_rows
 from hubkit.neighbors import (
     NeighborGraph,
     NeighborIndex,
@@ -15,7 +15,6 @@ from hubkit.neighbors import (
     resolve_metric,
     row_blocks,
 )
-from hubkit.preprocessing import Centering
 from hubkit.reduction import Reducer, Reranker, has_offsets, offset_rule
 from hubkit.retrieval._correction import Correction
 from hubkit.retrieval._methods import EXPORTED, Method, own_parameters
@@ -90,7 +89,7 @@ def _with_reducers(methods: list[Method], search: AuditedSearch, judge: Judge) -
         best = judge.tune(groups, reranker.lists)
         tried = Tried(reranker.lists(best), _tuned_parameters(best, groups), clone(best))
         if has_offsets(best):
-            correction = Correction._of(best, items, bank, index.metric)
+            correction = Correction._of(best, index.items, bank, index.metric)
             tried = replace(tried, correction=correction, offsets=offset_rule(best)[1])
         result.tried[label] = tried
     return result
@@ -114,7 +113,7 @@ def folded_lists(tried: Tried, search: AuditedSearch, judge: Judge) -> Integers 
         return None
     final, lists = judge.parts.final, tried.lists.copy()
     if queries is None:
-        asked, groups, query_groups = items[final], np.arange(judge.n_items), final
+        asked, groups, query_groups = take_rows(items, final), np.arange(judge.n_items), final
     else:  # a query never lists an item of its own group
         asked, groups, query_groups = queries[final], judge.allowed, np.zeros(len(final), bool)
     index = NeighborIndex(items, offsets=tried.offsets, **options.keywords())
@@ -128,19 +127,28 @@ def folded_lists(tried: Tried, search: AuditedSearch, judge: Judge) -> Integers 
 
 def _centered_lists(search: AuditedSearch, allowed: Booleans, n_neighbors: int) -> Integers | None:
     items, queries, own = search.items, search.queries, search.own
-    centering, kept = Centering().fit(items), np.flatnonzero(allowed)
+    mean, kept = _mean_row(items), np.flatnonzero(allowed)
 
-    def centered(rows: Rows, chosen: Integers) -> Rows:
-        # Single precision stays single: a copy in double would be the audit's largest array.
+    def centered(rows: Rows) -> Rows:
+        # Single precision stays single, as under `Centering`.
         is_short = rows.dtype in (np.float16, np.float32)
-        out = np.empty((len(chosen), rows.shape[1]), np.float32 if is_short else np.float64)
-        for block in row_blocks(out):
-            out[block] = centering.transform(rows[chosen[block]])
-        return out
+        return np.subtract(rows, mean, out=np.empty(rows.shape, np.float32 if is_short else float))
 
-    items = centered(items, kept)
-    queries = None if queries is None else centered(queries, np.arange(len(queries)))
-    if not all(rows is None or rows.any(axis=1).all() for rows in (items, queries)):
+    items = take_rows(items, kept, centered)
+    queries = None if queries is None else take_rows(queries, np.arange(len(queries)), centered)
+    if any(rows is not None and _has_zero_row(rows) for rows in (items, queries)):
         return None
     index, groups = search.options.index(items), None if own is None else kept
     return kept[index.graph(n_neighbors, queries, groups=groups, query_groups=own).indices]
+
+
+def _mean_row(rows: Rows) -> Floats:
+    """The mean that `Centering` finds: the rows are added in turn, in float64."""
+    total = np.zeros(rows.shape[1])
+    for block in row_blocks(rows):
+        total = np.vstack([total, rows[block]]).sum(axis=0)
+    return total / len(rows)
+
+
+def _has_zero_row(rows: Rows) -> bool:
+    return not all(rows[block].any(axis=1).all() for block in row_blocks(rows))
