@@ -91,6 +91,12 @@ def test_the_label_may_be_a_first_column_that_the_header_leaves_out(numbered, se
     assert (data.y.tolist(), data.feature_names) == (list(labels), list("abc"))
 
 
+def test_a_label_s_name_shows_the_header(write):
+    path = write("y,n,party\n" + "y,n,left\nn,y,right\n" * 5)
+
+    assert hk.load(path, label="party").y.tolist() == ["left", "right"] * 5
+
+
 def test_the_label_may_be_the_header_of_a_transposed_file(frame, write, assert_is_frame):
     text = frame.set_index("kind").T.to_csv(index_label="kind")
 

@@ -235,6 +235,9 @@ def find_layout(rows: list[Row], decimal: str, options: LoadOptions, *, is_space
     chosen = max(fitting, key=preference) if fitting and header is not False else None
     if chosen is None and header:
         chosen = next((at for at in range(n_rows) if sample.names(at) is not None), None)
+    if chosen is None and header is None and _is_name(options.label) and options.labels is None:
+        is_header = not transpose and options.label in (sample.names(0) or [])
+        chosen = 0 if is_header and all(options.label not in r for r in sample.rows[1:]) else None
     if chosen is None and header is None and wordy and not is_spaced:
         _refuse_misfit(sample, wordy[-1])
     if chosen is not None:
@@ -254,6 +257,10 @@ def find_layout(rows: list[Row], decimal: str, options: LoadOptions, *, is_space
         sample.textual + [j for j in sample.numeric if _has_codes(sample.rows[start:], j)],
         notes,
     )
+
+
+def _is_name(column: str | int | None) -> bool:
+    return isinstance(column, str) and not column.isdecimal()
 
 
 def _refuse_misfit(sample: _Sample, at: int) -> None:
