@@ -39,7 +39,7 @@ class ReorderedJob(Job):
                 by_choice = {json.dumps(as_json(each.choice)): each for each in run.candidates}
                 chosen = [by_choice.get(choice, run) for choice in choices]
                 tied[run] = np.where(is_tied, np.array(chosen), np.array(None)).tolist()
-        return cls(**_job_fields(job) | {"runs": list(tied), "keep_predictions": False}, tied=tied)
+        return replace(cls(**_job_fields(job), tied=tied), runs=list(tied), keep_predictions=False)
 
     @property
     def pooled(self) -> tuple[Score, ...]:
@@ -50,7 +50,7 @@ class ReorderedJob(Job):
             return self
         problem, (rows, classes) = self.problem, self._orders()
         used = dict.fromkeys(each for run in self.runs for each in self.tied[run] if each)
-        plain = Job(**_job_fields(self) | {"runs": list(used)})
+        plain = replace(Job(**_job_fields(self)), runs=list(used))
         source = plain.prepared().source
         assert source is not None
         is_square = any(search.is_precomputed for search in plain.searches())
