@@ -176,7 +176,7 @@ def optional_library(name: str, extra: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError:
         raise ImportError(
-            f'Reading this file needs {name}; run pip install "hubkit[{extra}]".'
+            f"Reading this file needs the extra hubkit[{extra}]; run pip install {name}."
         ) from None
 
 
