@@ -17,7 +17,7 @@ from hubkit.report._words import (
     search_words,
     sentence,
 )
-from hubkit.report.views.comparison import _ranking
+from hubkit.report.views.comparison import _auto_knn, _ranking
 from hubkit.report.views.comparison._statistics import Notation, Statistics
 
 # A saved result knows its estimators only as text.
@@ -42,6 +42,7 @@ def findings(stats: Statistics) -> list[str]:
             found = [_range(stats, notation, runs)]
         found += _beaten_baselines(stats, runs)
     found += _weighting(stats, notation, runs)
+    found += _auto_knn.findings(stats)
     found += caveats(stats, notation)
     found += _unequal_scaling(stats, notation, runs)
     if (runs["low"].isna() & ~runs["pooled"]).any():
@@ -203,6 +204,8 @@ def setting(stats: Statistics, *, in_prose: bool = False) -> str:
     for backend, names in _grouped(result, "backend").items():
         words = search_words(backend, result.datasets["recall"], result.methods[names[0]]["exact"])
         searches.setdefault(words, []).extend(names)
+    if choosing := [name for name, each in result.methods.items() if each.get("chooses_search")]:
+        metrics["settings chosen by leave-one-out"] = choosing
     drawing = _grouped(result, "ties").get("random")
     shares = stats.noise_levels or [settings.get("label_noise") or 0]
     noise = listed(map(percent, shares), 12) if any(shares) else ""

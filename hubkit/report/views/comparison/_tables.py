@@ -10,6 +10,7 @@ from hubkit.evaluation import Comparison
 from hubkit.report._document import Cell, Number, Table
 from hubkit.report._words import at_k, number, pvalue, recall_text, share
 from hubkit.report.views._tables import class_table
+from hubkit.report.views.comparison import _auto_knn
 from hubkit.report.views.comparison._ranking import rank_cells
 from hubkit.report.views.comparison._sentences import baseline_words, fold_words, recall_words
 from hubkit.report.views.comparison._statistics import BAYES_COLUMNS, Notation, Statistics
@@ -174,24 +175,18 @@ def choices(stats: Statistics) -> Iterator[Table]:
     chosen = stats.result.choices
     if chosen is None:
         return
-    for parameter in chosen.columns.drop(["dataset", "method", "repeat", "fold"]):
+    yield from _auto_knn.tables(stats)
+    chosen = _auto_knn.without_auto_knn(chosen)
+    for parameter in chosen.columns.drop(["dataset", "method", "repeat", "fold"], errors="ignore"):
         tuned = chosen.dropna(subset=parameter)
         methods = list(dict.fromkeys(tuned["method"]))
         values = dict(iter(tuned.groupby(["dataset", "method"])[parameter]))
         rows = [
-            [dataset, *(_commonest(values.get((dataset, method))) for method in methods)]
+            [dataset, *(_auto_knn.commonest(values.get((dataset, method))) for method in methods)]
             for dataset in stats.datasets
         ]
         note = "Each cell has the commonest choice of the inner folds, and its share of the folds."
         yield Table(f"Choice of {parameter}", ["data set", *methods], rows, note)
-
-
-def _commonest(values: pd.Series | None) -> str:
-    if values is None:
-        return ""
-    texts = values.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
-    shares = texts.value_counts(normalize=True)
-    return f"{shares.index[0]} ({shares.iloc[0]:.0%})"
 
 
 def confusions(stats: Statistics) -> Iterator[Table]:
