@@ -129,9 +129,11 @@ def _guess_encoding(path: Path) -> str:
 
 def open_text(path: Path, encoding: str | None = None) -> io.TextIOWrapper:
     """Open any text file that a user gives, compressed or not."""
+    mark_used("encoding")
+    if not path.is_file():  # a pipe can be read only once, so nothing looks at it first
+        return path.open(encoding=encoding or "utf-8-sig")
     if suffix := signed_suffix(path):
         raise ValueError(f"this is {FORMAT_NAMES[suffix]}, not text; save it as a text file.")
-    mark_used("encoding")
     encoding = encoding or _guess_encoding(path)
     is_utf8 = encoding.lower().replace("_", "").replace("-", "") == "utf8"
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if is_utf8 else encoding)

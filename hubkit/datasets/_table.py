@@ -46,6 +46,7 @@ class RawTable:
     declared: dict[int, list[str]] = field(default_factory=dict)
     label: int | None = None
     not_features: list[int] = field(default_factory=list)
+    ignored: list[int] = field(default_factory=list)  # not features, and not ids either
     worded: list[int] = field(default_factory=list)  # nominal, though no values are declared
     in_lists: list[int] = field(default_factory=list)  # entries of one vector, so surely features
     # An array of features, whose columns need no inspection. Its y, ids and groups lie beside it,

@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import os
 import pickle
 import sqlite3
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,6 +98,16 @@ def test_a_column_s_name_is_no_signature(name, frame, write, assert_is_frame):
 def test_a_workbook_is_not_opened_as_text(frame, write):
     with pytest.raises(ValueError, match="an Excel workbook, not text"):
         open_text(write(saved(READ["workbook"], frame), "ids.txt"))
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs a path for a pipe")
+def test_text_from_a_pipe_is_read_whole():
+    reader, writer = os.pipe()
+    os.write(writer, b"a\nb\n"), os.close(writer)
+
+    with open_text(Path(f"/dev/fd/{reader}")) as stream:
+        assert stream.read() == "a\nb\n"
+    os.close(reader)
 
 
 @pytest.mark.parametrize("with_ids", [True, False])

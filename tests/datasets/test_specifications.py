@@ -96,6 +96,12 @@ def test_orange_leaves_off_missing_values_at_the_end_of_a_row(write):
     np.testing.assert_array_equal(data.X, [[1, np.nan], [2, 3]])
 
 
+def test_a_column_that_orange_ignores_gives_no_ids(write):
+    data = hk.load(write("kind\ta\tb\nd\tc\tc\nclass\tweight\nfern\t1\t5\nmoss\t2\t3\n"))
+
+    assert (data.X.tolist(), data.ids) == ([[5], [3]], None)
+
+
 def test_rows_of_single_letters_are_not_orange_s_header(write):
     assert len(hk.load(write("cap\tclass\n" + "d\tc\nc\tm\n" * 4, "set.tab")).y) == 8
 

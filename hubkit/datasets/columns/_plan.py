@@ -78,7 +78,8 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
         raise ValueError("svmlight has no columns to name; leave out drop= and nominal=.")
     dropped = table.find_all("drop", options.drop)
     nominal = plan.nominal = table.find_all("nominal", options.nominal)
-    taken = {j for j in (plan.ids, plan.groups, *dropped) if j is not None}
+    ignored = [j for j in table.ignored if j not in nominal]
+    taken = {j for j in (plan.ids, plan.groups, *dropped, *ignored) if j is not None}
     aside = [j for j in table.not_features if j not in nominal]
     if options.labels is not None:
         if not table.is_matrix:  # the file's own classes would give the answer away
@@ -94,7 +95,7 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
         plan.label, note = choose_label(table, taken | set(aside), options.require_label)
         if plan.label is not None and not options.require_label and _is_unusable(table, plan):
             taken.add(plan.label)
-            plan.label, note = None, f"{table.title(plan.label)} left out"
+            note, plan.label = f"{table.title(plan.label)} left out", None
         if plan.label is not None:
             plan.guess = (
                 f"The label was only guessed to be {table.title(plan.label)}; name another with "

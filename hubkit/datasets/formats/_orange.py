@@ -9,6 +9,7 @@ from typing import IO
 
 import numpy as np
 
+from hubkit._core import listed, quoted
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats._delimited import read_rows
@@ -22,7 +23,8 @@ _NOMINAL = {"d", "discrete", "categorical"}
 _NOT_FEATURES = {"s", "string", "text", "t", "time"}
 _TYPES = _NUMERIC | _NOMINAL | _NOT_FEATURES
 _CLASS = {"c", "class"}
-_LEFT_OUT = {"m", "meta", "i", "ignore", "w", "weight"}
+_IGNORED = {"i", "ignore", "w", "weight"}
+_LEFT_OUT = _IGNORED | {"m", "meta"}
 _PREFIX = re.compile(r"(?:([cimw]?[CDNST]|[CDNST]?[cimw])#)?(.*)", re.DOTALL)
 
 
@@ -89,12 +91,16 @@ def read_orange(stream: IO[str]) -> Iterator[RawTable]:
     nominal = [j for j in columns if header.types[j] in _NOMINAL or " " in header.types[j]]
     classes = [j for j in columns if header.flags[j] & _CLASS]
     aside = [j for j in columns if header.flags[j] & _LEFT_OUT or header.types[j] in _NOT_FEATURES]
+    ignored = [j for j in columns if header.flags[j] & _IGNORED] + classes[1:]
     layout = Layout(len(columns), len(columns), header.first_line, header.names, nominal + aside)
     layout.has_short_rows = True
     layout.notes.append("Orange's header")
+    if ignored:
+        layout.notes.append(f"ignored: {listed([quoted(header.names[j]) for j in ignored])}")
     for table in read_rows(stream, head, layout, header.sep, ".", thousands=False):
         for cells in table.text.values():
             cells[np.isin(cells, ["~", "."])] = "?"  # Orange's other marks for a missing value
-        table.worded, table.not_features = nominal, aside + classes[1:]
+        table.worded, table.not_features = nominal, aside
+        table.ignored = ignored
         table.label = classes[0] if classes else None
         yield table
