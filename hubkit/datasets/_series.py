@@ -100,5 +100,5 @@ def refuse_series(X: object, name: str = "X") -> None:
     if holds_series(X):
         raise ValueError(
             f"{name} must be a 2-D table of numbers, but it holds series with channels or of "
-            "unequal lengths; compare those with metric='dtw'."
+            "unequal lengths; use metric='dtw'."
         )
