@@ -32,7 +32,7 @@ from hubkit.datasets.formats._time_series import split_files
 _NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|citation|changelog)(\W.*)?|index|makefile|thumbs\.db"
     r"|.*[-.]names(\.txt)?|.*\.(md|rst|html?|pdf|docx?|png|jpe?g|svg|json|py|ipynb|r|m|sh|tex|bib"
-    r"|log|info|ini|toml|ya?ml|part)"
+    r"|log|info|metadata|ini|toml|ya?ml|part)"
 )
 
 
