@@ -41,7 +41,7 @@ _LOAD_FLAGS: dict[str, dict[str, Any]] = {
     "header": {"choices": ["yes", "no"], "help": "whether a row of names comes first"},
     "encoding": {"metavar": "NAME", "help": "the text encoding, such as cp1252"},
     "sheet": {"metavar": "SHEET", "help": "the sheet of a workbook"},
-    "features": {"metavar": "NAME", "help": "the matrix in a .mat or .npz file"},
+    "features": {"metavar": "NAME", "help": "the array, or the column of vectors, to use"},
     "transpose": {
         "action": "store_const",
         "const": True,

@@ -17,7 +17,9 @@ from hubkit._core import Integers, content_hash, encode_column, one_line
 from hubkit.datasets import (
     Dataset,
     Nominal,
+    held_matrix,
     holds_series,
+    holds_vectors,
     join_series,
     load,
     nominal_of,
@@ -164,7 +166,7 @@ def _is_pair(item: Any) -> bool:
 
 
 def _datasets_in(item: Any) -> list[Dataset]:
-    if isinstance(item, str | os.PathLike):
+    if isinstance(item, str | os.PathLike) or holds_vectors(item):
         item = load(item)
         return item if isinstance(item, list) else [item]
     if isinstance(item, Dataset):
@@ -180,6 +182,7 @@ def _datasets_in(item: Any) -> list[Dataset]:
 
 
 def _as_table(X: Any) -> Any:
+    X = held_matrix(X)
     if np.ma.is_masked(X):  # what lies under a mask is no measurement
         X = X.astype(np.float64).filled(np.nan)
     if holds_series(X):

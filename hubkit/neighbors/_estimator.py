@@ -12,7 +12,7 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from hubkit._core import Integers, Picklable, Seed
-from hubkit.datasets import refuse_series
+from hubkit.datasets import held_matrix, refuse_series
 from hubkit.neighbors._index import NeighborIndex
 from hubkit.neighbors._kept_rows import own_columns
 from hubkit.neighbors._rows import Rows, RowsLike, check_rows
@@ -108,7 +108,7 @@ class IndexEstimator(Picklable, BaseEstimator):
         return self._rows(X, reset=False, name=name)
 
     def _rows(self, X: RowsLike, *, reset: bool, name: str = "X") -> Rows:
-        metric = self._input_metric()
+        X, metric = held_matrix(X), self._input_metric()
         if metric.converts_input:
             rows = metric.as_rows(X, name)
             if metric.same_width:  # scikit-learn keeps and compares the columns' number and names

@@ -284,6 +284,9 @@ def test_anndata():
     assert analysis.measures == hk.analyze(counts).measures
     assert analysis.points["id"].tolist() == IDS
     assert_array_equal(hk.neighbor_graph(data, 3).indices, hk.neighbor_graph(counts, 3).indices)
+    labels = data.obs["cell_type"]
+    assert hk.KNNClassifier(1).fit(data, labels).score(data, labels) == 1
+    assert hk.compare((data, labels), ["knn"], n_neighbors=3, n_repeats=1).scores.shape[0] == 10
     for source in (data, "cells.h5ad", anndata.read_h5ad("cells.h5ad", backed="r")):
         check_audit(source, features="X_pca")
         loaded = hk.load(source, label="cell_type")
