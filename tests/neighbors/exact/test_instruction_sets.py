@@ -72,22 +72,10 @@ for name in test_inverted.VALUES:
         test_inverted.check(test_inverted.scattered(name, 0.1, metric), None, 9, metric)
 """
 
-# AVX-512's shape of block on any CPU, with the instructions restated in plain vector code.
-WIDE_BLOCKS = """
-from hubkit.neighbors.exact.products import _multiply
+EMULATED_AVX512 = """
+import runpy
 
-_multiply._block_shape = lambda context: (512, 8)
-
-import numpy as np
-
-from tests.neighbors.exact import test_products, test_sketches
-
-for name in ("full bytes", "prefix"):
-    for width in test_sketches.WIDTHS:
-        test_sketches.check_products(name, width)
-    X = np.random.default_rng(0).normal(size=(300, 131))
-    for queries in (None, X[:1] + 1, X[:13] + 1):
-        test_products.check(X, queries, 7, "cosine", test_products.SKETCHES[name])
+runpy.run_module("tests.neighbors.exact.emulated_avx512", run_name="__main__")
 """
 
 
@@ -115,16 +103,17 @@ def test_products_and_the_inverted_index_match_a_full_sort(path, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_widest_blocks_are_laid_out_rightly(tmp_path):
-    run_on("portable", WIDE_BLOCKS, tmp_path)
+def test_avx512_products_are_right_with_their_instructions_restated(tmp_path):
+    run_on("portable", EMULATED_AVX512, tmp_path)
 
 
-def byte_products_assembly(triple, cpu, features, monkeypatch):
-    """The byte kernel as another CPU would get it. It is only compiled, so any machine will do."""
+def products_assembly(triple, cpu, features, in_bytes, monkeypatch):
+    """The kernel as another CPU would get it. It is only compiled, so any machine will do."""
     monkeypatch.setattr(_multiply, "has_feature", lambda _, name: f"+{name}" in features.split(","))
     monkeypatch.setattr(_multiply, "_has_sdot", lambda _: "+dotprod" in features)
     words, span = np.zeros((32, 16), np.int32), (0, 32)
     starts = _multiply.fastest_bytes()[0].starts(np.zeros((32, 1, 2), np.int32))
+    starts = starts if in_bytes else None
     arguments = [typeof(each) for each in (words, starts, span, words[None], span, span, words)]
     signature, codegen = _multiply._multiply_words._defn(None, *arguments)
 
@@ -150,8 +139,14 @@ def byte_products_assembly(triple, cpu, features, monkeypatch):
     ],
 )
 def test_byte_products_compile_for_other_cpus(triple, cpu, features, instruction, monkeypatch):
-    assembly = byte_products_assembly(triple, cpu, features, monkeypatch)
+    assembly = products_assembly(triple, cpu, features, True, monkeypatch)
     assert len(re.findall(instruction, assembly)) >= 8
+
+
+@pytest.mark.slow
+def test_int16_products_compile_for_avx512(monkeypatch):
+    assembly = products_assembly("x86_64", "skylake-avx512", "+avx2,+avx512bw", False, monkeypatch)
+    assert len(re.findall(r"vpmaddwd\s.*zmm", assembly)) >= 8
 
 
 @pytest.mark.slow
