@@ -53,8 +53,8 @@ def read_fields(path: PathLike) -> dict[str, Any]:
             Score.from_facts(name, facts)
         check_tables(fields)
         for name, n_rows in document.get("n_rows", {}).items():
-            if tables.get(name) is not None and len(tables[name]) != n_rows:
-                raise ValueError(f"{name} has {len(tables[name])} rows, not {n_rows}")
+            if (table := tables.get(name)) is not None and len(table) != n_rows:
+                raise ValueError(f"{name} has {len(table)} rows, not {n_rows}")
         add_exactness(fields["methods"])
     except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
         reason = error if isinstance(error, ValueError) else repr(error)

@@ -86,9 +86,19 @@ def predict_file(
                 "classifier inside it, or leave ties='random' out."
             )
         method.set_params(ties=ties, random_state=random_state)
+    _refuse_overwriting(output, [train, test, *map(load_options.get, ("labels", "groups"))])
     keywords: dict[str, Any] = load_options  # each has a type of its own in `load`
     data, chunks = load_for_prediction(train, test, **keywords)
     return predict_rows(data, chunks, output, method, scale, impute, progress)
+
+
+def _refuse_overwriting(output: PathLike | TextIO, sources: list[object]) -> None:
+    if not isinstance(output, str | os.PathLike):
+        return
+    for source in (each for each in sources if isinstance(each, str | os.PathLike)):
+        paths = os.path.expanduser(source), os.path.expanduser(output)
+        if all(map(os.path.isfile, paths)) and os.path.samefile(*paths):
+            raise ValueError(f"Cannot write {output}: it is an input; choose another name.")
 
 
 def predict_rows(

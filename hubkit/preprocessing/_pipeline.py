@@ -192,7 +192,7 @@ def _is_plain_scaler(step: Transformer) -> bool:
 def _sources(step: Any, given: Rows, result: Rows) -> list[int | None]:
     """For each column that a fitted step gives, the one that it stands for, if there is one."""
     if isinstance(step, _Imputer):
-        return np.delete(np.arange(np.shape(given)[1]), step.empty_).tolist()
+        return list(np.delete(np.arange(np.shape(given)[1]), step.empty_))
     if not hasattr(step, "get_feature_names_out"):
         width = np.shape(result)[1]
         return list(range(width)) if width == np.shape(given)[1] else []

@@ -78,3 +78,12 @@ def test_memory_does_not_grow_with_the_test_file(files, tmp_path, monkeypatch):
 
     peak(2000)  # loads the kernels
     assert peak(20_000) < 1.3 * peak(2000)
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_neither_file_is_overwritten(files, which):
+    before = files[which].read_bytes()
+
+    with pytest.raises(ValueError, match="it is an input"):
+        hk.predict_file(files[0], files[1], files[which])
+    assert files[which].read_bytes() == before

@@ -99,7 +99,8 @@ def _run_on_cluster(client: Any, pending: Pending, advance: Callable[[int], Any]
                     tasks[submit_checked(client, _evaluate, prepared, runs, block)] = part, block
         for future in as_completed(list(tasks), loop=client.loop):
             part, block = tasks[future]
-            yield part, block, *future.result()
+            outcome, computed_by = future.result()
+            yield part, block, outcome, computed_by
             advance(len(block))
     finally:
         client.cancel(list(tasks))
