@@ -14,7 +14,7 @@ _VERBS = r"(?i:pass|give|use|lower|choose|check|leave|load|audit again|count the
 _TOKENS = (
     rf"(?<!\w){_QUOTED}(?!\w)"
     rf"|(?P<verb>(?<!\S){_VERBS})(?= )|(?P<stop>[.;](?!\S)|\n)"
-    rf"|(?<= )(?P<keyword>[a-z_]+)(?:=(?P<value>{_LITERAL})?|\(\))(?=[.,;]?(?!\S))"
+    rf"|(?<= )(?P<keyword>[a-z_]+)(?:=(?P<value>{_LITERAL})?|\(\))(?=[.,;]?(?!\S))(?! \(--)"
     r"|(?<= lower )(?P<lowered>[a-z_]+)(?=[.,;]?(?!\S))"
 )
 

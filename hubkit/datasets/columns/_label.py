@@ -170,14 +170,16 @@ def _likely(table: RawTable, taken: Collection[int]) -> list[int]:
 def _not_classes(table: RawTable, column: int, taken: Collection[int]) -> ValueError:
     likely = [j for j in _likely(table, taken) if j != column]
     choices = [f"{table.title(j)} ({len(table.factor(j)[1])} values)" for j in likely]
-    advice = "Pass label= a name or a position from 1"
+    advice = f"Pass {LABEL_OPTION} a name or a position from 1"
     if likely:
-        advice = f"Likely: {listed(choices, 4)}. Pass label={table.argument(likely[0])} or another"
+        best = table.argument(likely[0])
+        flag = "--label " + best.strip("'")
+        advice = f"Likely: {listed(choices, 4)}. Pass label={best} ({flag}) or another"
     verdict = "does not look like the classes"
     if is_free_text(table, column):
         verdict = "holds free text, which gives neither classes nor features"
     return ValueError(
         f"{table.title(column)} {verdict} (distinct values: {len(table.factor(column)[1])} in "
-        f"{table.n_rows} rows), and was only a guess, as no {LABEL_OPTION} was given. {advice}, "
+        f"{table.n_rows} rows), and was only a guess. {advice}, "
         "or label=False if there is none."
     )
