@@ -20,7 +20,7 @@ from hubkit._core._pickling import UPGRADES, Picklable, State, is_ours, new_obje
 from hubkit._core._rounding import varies
 from hubkit._core._row_view import RowView, take_rows
 from hubkit._core._source import SOURCE_HASH, check_workers, submit_checked
-from hubkit._core._threads import blocks, run_tasks, thread_count
+from hubkit._core._threads import blocks, run_faiss, run_tasks, thread_count
 from hubkit._core._types import Booleans, DaskClient, Floats, Integers, Matrix, Seed
 from hubkit._core._version import VERSION
 from hubkit._core._warnings import HubkitWarning, warn
@@ -75,6 +75,7 @@ __all__ = [
     "quoted",
     "read_arrays",
     "record_call",
+    "run_faiss",
     "run_tasks",
     "submit_checked",
     "take_rows",

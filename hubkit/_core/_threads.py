@@ -1,5 +1,7 @@
-"""Sharing serial kernels out over threads."""
+"""Sharing work out over threads."""
 
+import multiprocessing
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,6 +13,7 @@ import numba
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_IMPORTED_BY = os.getpid()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -49,3 +52,23 @@ def run_tasks(
         return list(pool.map(work, tasks))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_faiss(n_threads: int, work: Callable[[], Result]) -> Result:
+    """Return `work()`, with faiss on this many threads. It is safe in a forked child."""
+    import faiss
+
+    def run() -> Result:
+        before = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(n_threads)
+        try:
+            return work()
+        finally:
+            faiss.omp_set_num_threads(before)
+
+    may_be_forked = os.getpid() != _IMPORTED_BY or multiprocessing.parent_process() is not None
+    if n_threads == 1 or not may_be_forked:
+        return run()  # faiss heeds Ctrl-C on the main thread only
+    # After a fork, GNU OpenMP waits for the parent's threads for ever. A new thread gets its own.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(run).result()

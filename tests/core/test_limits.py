@@ -83,8 +83,15 @@ def search_with_faiss():
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_a_forked_child_can_use_faiss_after_its_parent():
+def test_a_forked_child_can_use_faiss_after_its_parent(tmp_path):
+    import faiss
+
+    index = faiss.IndexHNSWFlat(2, 4)
+    index.add(vectors := np.random.default_rng(0).random((2000, 2), np.float32))
+    faiss.write_index(index, path := str(tmp_path / "items.faiss"))
     expected = search_with_faiss()
 
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert np.array_equal(pool.apply_async(search_with_faiss).get(60), expected)
+        loaded = pool.apply_async(hk.load, [path], {"label": False}).get(60)
+        assert np.array_equal(loaded.X, vectors)

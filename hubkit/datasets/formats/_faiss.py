@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hubkit._core import warn
+from hubkit._core import run_faiss, warn
 from hubkit.datasets._open import decoding, open_bytes
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
@@ -25,7 +25,7 @@ def read_faiss(path: Path, options: LoadOptions) -> Iterator[RawTable]:
         is_binary = stream.read(2) == b"IB"
     with open_bytes(path) as stream, decoding("a faiss index"):
         read = faiss.read_index_binary if is_binary else faiss.read_index
-        index = read(faiss.PyCallbackIOReader(stream.read))
+        index = run_faiss(1, lambda: read(faiss.PyCallbackIOReader(stream.read)))
     yield table_of_index(index)
 
 
@@ -42,12 +42,12 @@ def table_of_index(index: Any) -> RawTable:
         inner, ids = downcast(inner.index), faiss.vector_to_array(inner.id_map)
     try:
         if is_binary:
-            codes = inner.reconstruct_n(0, inner.ntotal)
+            codes = run_faiss(1, lambda: inner.reconstruct_n(0, inner.ntotal))
             vectors = np.unpackbits(codes, axis=1, bitorder="little")
         elif faiss.try_extract_index_ivf(inner) is None:
-            vectors = inner.reconstruct_n(0, inner.ntotal)
+            vectors = run_faiss(1, lambda: inner.reconstruct_n(0, inner.ntotal))
         else:
-            vectors, stored = _from_inverted_lists(inner)
+            vectors, stored = run_faiss(1, lambda: _from_inverted_lists(inner))
             ids = ids[stored] if hasattr(downcast(index), "id_map") else stored
     except RuntimeError:
         raise ValueError(

@@ -1,19 +1,14 @@
 """faiss's HNSW index."""
 
-import multiprocessing
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
+from hubkit._core import run_faiss
 from hubkit.neighbors._rows import Rows
 from hubkit.neighbors.backends._gate import HNSWBackend, LibraryIndex
 
-Result = TypeVar("Result")
-_IMPORTED_BY = os.getpid()
 _SPACES = {
     "manhattan": "METRIC_L1",
     "euclidean": "METRIC_L2",
@@ -50,7 +45,7 @@ class FaissHNSW(HNSWBackend):
         index = faiss.IndexHNSWFlat(items.shape[1], int(self.M), getattr(faiss, _SPACES[metric]))
         index.hnsw.efConstruction = int(self.ef_construction)
         index.hnsw.rng = faiss.RandomGenerator(int(self.random_state))
-        _on_threads(n_threads, lambda: index.add(items))
+        run_faiss(n_threads, lambda: index.add(items))
         return _FaissIndex(index, int(self.ef))
 
 
@@ -63,23 +58,4 @@ class _FaissIndex(LibraryIndex):
         import faiss
 
         options = faiss.SearchParametersHNSW(efSearch=max(self.ef, k) << effort)
-        return _on_threads(n_threads, lambda: self.index.search(queries, k, params=options)[1])
-
-
-def _on_threads(n_threads: int, work: Callable[[], Result]) -> Result:
-    import faiss
-
-    def run() -> Result:
-        before = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(n_threads)
-        try:
-            return work()
-        finally:
-            faiss.omp_set_num_threads(before)
-
-    may_be_forked = os.getpid() != _IMPORTED_BY or multiprocessing.parent_process() is not None
-    if n_threads == 1 or not may_be_forked:
-        return run()  # faiss heeds Ctrl-C on the main thread only
-    # After a fork, GNU OpenMP waits for the parent's threads for ever. A new thread gets its own.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(run).result()
+        return run_faiss(n_threads, lambda: self.index.search(queries, k, params=options)[1])
