@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -15,8 +15,13 @@ from scipy import sparse
 from hubkit._core import Floats, PathLike, check_choice, check_fits_in_memory, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _combining, _storage
-from hubkit.evaluation.statistics._order import REACH, changed_marks, moved_means
-from hubkit.evaluation.statistics._ranking import Ranking, rank_methods
+from hubkit.evaluation.statistics._order import (
+    REACH,
+    changed_marks,
+    moved_means,
+    single_split_margin,
+)
+from hubkit.evaluation.statistics._ranking import Ranking, rank_methods, verdict
 from hubkit.evaluation.statistics._significance import (
     BayesianTest,
     TTest,
@@ -135,7 +140,7 @@ class Comparison(Displayable):
             spreads and tests, as has a score that is `pooled`; see `pooled_scores`. Where ties
             are decided by the order of the rows or classes, `order_changes_mark` says that another
             order can change a mark, and `order_moves_mean` that one took the mean out of its
-            interval.
+            interval, or on a single split beyond a binomial one.
         """
         check_level("alpha", alpha)
         if baseline is not None:
@@ -222,20 +227,32 @@ class Comparison(Displayable):
         """
         check_level("alpha", alpha)
         score = _choose("score", score or self.score_names[0], self.score_names)
-        means = {}
+        means: dict[str, dict[str, float]] = {}
+        reordered: dict[int, dict[str, dict[str, float]]] = defaultdict(dict)
         for dataset in self._datasets_at(label_noise):
             scores = self.fold_scores(dataset, score)
             runs = list(scores)
             if n_neighbors is not None:
                 runs = _pick_runs(scores, self.methods, n_neighbors)
             n_runs = Counter(run.method for run in runs)
-            means[dataset] = {
-                method if n_runs[method] == 1 else f"{method} (k={k})": values.mean()
-                for (method, k), values in ((run, scores[run]) for run in runs)
+            names = {
+                run: run.method if n_runs[run.method] == 1 else f"{run.method} (k={run.k})"
+                for run in runs
             }
-        table = pd.DataFrame.from_dict(means, orient="index")
-        table = table.rename_axis(index="dataset", columns="method")
-        return rank_methods(table, self.score_named(score), alpha, control)
+            means[dataset] = {names[run]: scores[run].mean() for run in runs}
+            if not self.is_pooled(dataset, score):  # other orders keep no pooled scores
+                orders = scores_by_order(self.scores, self.reordered_scores, dataset, score)
+                for order, other in orders.items():
+                    reordered[order][dataset] = {names[run]: other[run].mean() for run in runs}
+
+        def ranked(rows: dict[str, dict[str, float]]) -> Ranking:
+            table = pd.DataFrame.from_dict(rows, orient="index")
+            table = table.rename_axis(index="dataset", columns="method")
+            return rank_methods(table, self.score_named(score), alpha, control)
+
+        ranking = ranked(means)
+        verdicts = (verdict(ranked(means | changes)) for changes in reordered.values())
+        return replace(ranking, order_changes_verdict=any(v != verdict(ranking) for v in verdicts))
 
     def select(
         self,
@@ -368,13 +385,18 @@ class Comparison(Displayable):
         changed = moved = [False] * len(rows)
         if orders := scores_by_order(self.scores, self.reordered_scores, dataset, score):
             others = [summarise(scores) for scores in orders.values()]
-            if is_pooled:  # it has no marks, and its folds must show how far it moves
-                moved = moved_means(summarise(scores_by_run(self.scores, dataset, score)), others)
-            else:
+            # A pooled score has no marks, and its folds must show how far it moves.
+            given = summarise(scores_by_run(self.scores, dataset, score)) if is_pooled else rows
+            margins = [row["high"] - row["mean"] for row in given]
+            if data["n_folds"] == 1:
+                n_test = data["n_rows"] / (1 + 1 / data["test_train_ratio"])
+                known = self.score_named(score)
+                margins = [single_split_margin(row["mean"], known, n_test, alpha) for row in given]
+            moved = moved_means(given, others, margins)
+            if not is_pooled:
                 changed = changed_marks(
                     rows, others, alpha, correction, reach if max(orders) > 1 else 0
                 )
-                moved = moved_means(rows, others)
         shared = {"dataset": dataset, "score": score, "majority_rate": data["majority_rate"]}
         return [
             shared

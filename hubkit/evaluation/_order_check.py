@@ -1,17 +1,20 @@
 """Running the folds that ties could decide under other orders, until the verdict is clear."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from statistics import median_low
 
 import numpy as np
 import pandas as pd
 
 from hubkit.evaluation._comparison import Comparison
+from hubkit.evaluation._configured import innermost
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._tables import score_table
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._reordered import ReorderedJob
-from hubkit.evaluation.running._runs import Kind, Run, final_step, is_pairwise
+from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
 from hubkit.evaluation.statistics._order import REACH, order_warning
 from hubkit.neighbors import IndexOptions
 from hubkit.search import SearchEstimator, SearchSpec
@@ -28,10 +31,10 @@ _SAMPLED_LISTS = 32
 
 def check_order(result: Comparison, job: Job, outcome: Outcome, execute: Execute) -> str:
     """Add a data set's rows to `result.reordered_scores`, and return any warning that is due."""
-    if len(job.problem.splits) == 1:
-        return ""
     outcome = _with_unseen_ties(job, outcome)
-    if not outcome["is_tied"].any():
+    are_ties_rare = outcome["tied_share"].mean(axis=1).max() < _COMMON_TIES
+    # A single split has no mark to change, and no shared graph to make a second look cheap.
+    if not outcome["is_tied"].any() or (are_ties_rare and len(job.problem.splits) == 1):
         return ""
     reordered, name = ReorderedJob.of(job, outcome), job.problem.name
     scores = outcome["scores"][outcome["is_tied"].any(axis=1)]
@@ -48,9 +51,9 @@ def check_order(result: Comparison, job: Job, outcome: Outcome, execute: Execute
 
     def warning(reach: float) -> str:
         rows = [result.summary_rows(name, score, reach=reach) for score in result.score_names]
-        return order_warning(pd.concat(map(pd.DataFrame, rows)))
+        return order_warning(pd.concat(map(pd.DataFrame, rows)), result.settings)
 
-    if outcome["tied_share"].mean(axis=1).max() < _COMMON_TIES:
+    if are_ties_rare:
         try_orders(1)
     else:
         try_orders(1, 2)
@@ -61,8 +64,11 @@ def check_order(result: Comparison, job: Job, outcome: Outcome, execute: Execute
 
 def _with_unseen_ties(job: Job, outcome: Outcome) -> Outcome:
     """Mark the folds of methods whose lists no fold sees, going by a sample of the data."""
-    ks = [run.k if _hides_its_lists(run) else None for run in job.runs]
-    if job.problem.is_regression or not any(ks):
+    ks = [
+        (run.k or _chosen_k(run, choices)) if _hides_its_lists(run) else None
+        for run, choices in zip(job.runs, outcome["choices"], strict=True)
+    ]
+    if not any(ks):
         return outcome
     shares = _tied_entries(job.problem, {k for k in ks if k})
     is_heavy = np.array([[shares.get(k or 0, 0.0) >= _HEAVY_TIES] for k in ks])
@@ -72,10 +78,24 @@ def _with_unseen_ties(job: Job, outcome: Outcome) -> Outcome:
     }
 
 
+def _chosen_k(run: Run, choices: Iterable[str]) -> int | None:
+    """A tuned method's median k over the folds, or the fixed k of the model inside it."""
+    chosen = [
+        value
+        for choice in filter(None, choices)
+        for name, value in json.loads(choice).items()
+        if name.rpartition("__")[2] == "n_neighbors" and isinstance(value, int)
+    ]
+    fixed = replace(run, kind=Kind.ORDINARY, estimator=innermost(run.estimator)).k
+    return median_low(chosen) if chosen else fixed
+
+
 def _hides_its_lists(run: Run) -> bool:
-    if run.kind is not Kind.ORDINARY or is_pairwise(run.estimator):
+    if any(each.kind is not Kind.ORDINARY for each in run.candidates or [run]):
         return False
-    model = final_step(run.estimator)
+    if is_pairwise(run.estimator):
+        return False
+    model = innermost(run.estimator)
     if not isinstance(model, SearchEstimator):
         return True
     search = SearchSpec.of(model)

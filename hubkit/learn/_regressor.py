@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hubkit._core import Floats, check_choice
+from hubkit._core import Floats, Seed, check_choice
 from hubkit.learn._checks import check_neighbor_count, check_targets
-from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike
+from hubkit.neighbors import BackendLike, CacheLike, MetricLike, RowsLike, Ties
 from hubkit.search import SearchEstimator
 
 
@@ -23,7 +23,7 @@ class HubnessRegressor(RegressorMixin, SearchEstimator):
         "ecknn" replaces a point's target by the mean target of the points that list it. "ewknn"
         weighs a point down by its error on them, and skips the points that nobody lists.
         "ewcknn" does both.
-    metric, backend, cache, n_jobs
+    metric, backend, ties, random_state, cache, n_jobs
         As in `hubkit.neighbor_graph`.
 
     Attributes
@@ -55,12 +55,15 @@ class HubnessRegressor(RegressorMixin, SearchEstimator):
         method: str = "ewcknn",
         metric: MetricLike = "manhattan",
         backend: BackendLike = "exact",
+        ties: Ties = "first",
+        random_state: Seed = 0,
         cache: CacheLike = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.method = method
         self._set_search(metric, backend, cache, n_jobs)
+        self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
         """Index the rows `X`, and judge each target of `y` by the rows that list it."""

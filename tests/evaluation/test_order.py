@@ -3,18 +3,20 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.model_selection import RepeatedStratifiedKFold
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.model_selection import GridSearchCV, GroupKFold, RepeatedStratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import hubkit as hk
+from hubkit.report.views.comparison._view import ComparisonView
 from tests.evaluation.naive import smooth_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::hubkit.HubkitWarning")
 
 METHODS = ["knn", "dw-knn", "hw-knn", "hiknn", "whiknn"]
 KEYS = ["method", "repeat", "fold"]
+FOREIGN = (KNeighborsRegressor, {"algorithm": "brute"})  # a tree has an order of its own
 
 
 def awkward_data(seed):
@@ -118,6 +120,96 @@ def test_the_warning_reaches_the_notes_the_finding_and_every_caption(options, tm
     assert "order of the rows" in loaded.render("markdown").partition("###")[0]
     captions = [line for line in loaded.render("latex", rope=0.01).split("\n") if "caption" in line]
     assert sum("order of the rows" in caption for caption in captions) == 2
+
+
+@pytest.mark.parametrize("label_noise", [0, [0, 0.1]], ids=str)
+def test_the_warning_reaches_the_figures_of_its_own_data_set(label_noise):
+    X, y = smooth_data()
+    data = {"smooth": (X, y > 0), "copies": sorted_copies()}
+    result = hk.compare(data, ["knn", "hiknn"], n_splits=4, n_repeats=1, label_noise=label_noise)
+
+    ranks, smooth, copies = ComparisonView(result).document("page").figures
+
+    assert "order of the rows" in ranks.caption and "order of the rows" not in smooth.caption
+    assert "order of the rows" in copies.caption and copies.shows_caption
+
+
+def test_a_single_split_warns_if_its_score_moves_beyond_a_binomial_margin():
+    split = [(np.flatnonzero(np.arange(160) % 5), np.arange(0, 160, 5))]
+
+    result = hk.compare(sorted_copies(), ["knn"], n_neighbors=3, cv=split)
+
+    assert result.scores["accuracy"].item() == 0.25
+    assert result.reordered_scores.query("order == 1")["accuracy"].item() == 0.75
+    assert warns(result) and "order of the rows" in result.render("latex")
+    # 8 of 32 right: Agresti and Coull's interval has the half-width 0.146.
+    for other, is_moved in [(0.39, False), (0.40, True)]:
+        result.reordered_scores["accuracy"] = other
+        assert result.summary()["order_moves_mean"].item() == is_moved
+
+
+def test_a_single_split_with_few_ties_is_searched_once(searches):
+    split = [(np.arange(0, 90, 2), np.arange(1, 90, 2))]
+
+    hk.compare(smooth_data(), ["knn"], n_neighbors=2, cv=split)
+
+    assert len(searches) == 1
+
+
+@pytest.mark.parametrize("method", ["ecknn", "frnn-regressor", FOREIGN], ids=str)
+@pytest.mark.parametrize("tuning", [{"n_neighbors": 3}, {"param_grid": [3]}], ids=str)
+def test_a_regressor_is_checked(method, tuning):
+    X, y = sorted_copies()
+    targets, folds, order = 10.0 * y + X[:, 0], folds_of(y, n_repeats=1), np.arange(160)[::-1]
+
+    result = hk.compare((X, targets), [method], cv=folds, **tuning)
+
+    flipped = (X[::-1], targets[::-1])
+    expected = hk.compare(flipped, [method], cv=moved(folds, order), **tuning).scores["rmse"]
+    assert result.reordered_scores.query("order == 1")["rmse"].tolist() == pytest.approx(expected)
+    assert warns(result)
+
+
+def test_drawn_ties_free_a_regressor_from_the_order_or_the_warning_says_what_else_to_do():
+    X, y = sorted_copies()
+    data, folds = (X, y + X[:, 0] / 10), folds_of(y, n_repeats=1)
+
+    drawn = hk.compare(data, ["ecknn"], cv=folds, ties="random")
+    unable = hk.compare(data, [FOREIGN], cv=folds, ties="random")
+
+    # The first rows all have the rarer target, which gives an error of 0.87.
+    assert drawn.scores["rmse"].mean() < 0.55 and not drawn.notes
+    assert "shuffle the rows" in unable.notes[-1] and "pass ties" not in unable.notes[-1]
+
+
+@pytest.mark.parametrize("grid", [{"n_neighbors": [1, 3]}, {"distance_power": [0, 2]}], ids=str)
+def test_a_search_that_runs_the_ordinary_way_is_checked(grid):
+    X, y = sorted_copies()
+    pipeline = make_pipeline(MinMaxScaler(), hk.KNNClassifier(3))
+    grid = {f"knnclassifier__{name}": values for name, values in grid.items()}
+    search = GridSearchCV(pipeline, grid, cv=GroupKFold(2))
+
+    result = hk.compare((X, y), [search], cv=folds_of(y, n_repeats=1), groups=np.arange(160) % 7)
+
+    assert warns(result)
+
+
+def test_a_ranking_says_if_another_order_changes_its_verdict():
+    X, y = smooth_data()
+    result = hk.compare(dict.fromkeys("abcdef", (X, y > 0)), ["knn", "hiknn"], cv=2)
+    scores = result.scores
+    scores["accuracy"] = 0.6 + 0.2 * scores["fold"] + 0.01 * (scores["method"] == "hiknn")
+    own = scores.query("dataset == 'a' and method == 'knn'").assign(order=1)
+
+    # Six wins give p = 1/32, and five do not suffice.
+    for gain, is_changed in [(0.005, False), (0.04, True)]:
+        result.reordered_scores = own.assign(accuracy=own["accuracy"] + gain)
+        ranking = result.ranking()
+
+        assert ranking.pairs["significant"].item()
+        assert ranking.order_changes_verdict == is_changed
+        for shown in (str(ranking), str(result), result.render("latex", table="pairs")):
+            assert ("a test of the ranks came out" in " ".join(shown.split())) == is_changed
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "auc", "neg_brier_score"])

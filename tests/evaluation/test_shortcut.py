@@ -122,11 +122,12 @@ def test_one_search_serves_everything(searches):
 
 
 def test_a_searched_fold_serves_all_methods(searches):
-    hk.compare(smooth_data(), VOTING, n_neighbors=[3, 12], cv=SPLITTERS["shuffled"])
+    X, y = smooth_data()
 
-    # One more neighbour shows a tie. A fold with a tied vote is then run in the reversed order.
-    assert searches[:6] == [(72, 18, 13), (72, None, 12)] * 3
-    assert len(searches) <= 12
+    # Two classes and an odd k leave no tied vote, for which a fold would be run again.
+    hk.compare((X, y > 0), VOTING, n_neighbors=[3, 13], cv=SPLITTERS["shuffled"])
+
+    assert searches == [(72, 18, 14), (72, None, 13)] * 3  # one more neighbour shows a tie
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ from hubkit.scores import Score, needs_confidence
 class ReorderedJob(Job):
     """Its outcome holds only `scores`, which are NaN where no tie could decide a query.
 
-    Every fold keeps its rows, its wrong labels and its tuned parameters.
+    Every fold keeps its rows, its wrong labels and the parameters that we tuned. A search that
+    runs the ordinary way tunes anew.
     """
 
     # For each run and fold, the run or its chosen candidate; or None to skip it.
@@ -57,10 +58,11 @@ class ReorderedJob(Job):
         X = take_rows(problem.X, rows, rows if is_square else None)
         class_places = np.argsort(classes)
         codes = class_places[problem.codes[rows]]
+        groups = None if problem.groups is None else problem.groups[rows]
         other = replace(
             plain,
             problem=replace(
-                problem, X=X, classes=problem.classes[classes], codes=codes, groups=None
+                problem, X=X, classes=problem.classes[classes], codes=codes, groups=groups
             ),
             noise=replace(self.noise, share=0.0),
             shortcuts={

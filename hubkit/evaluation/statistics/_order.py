@@ -1,5 +1,7 @@
 """Whether a summary holds under other orders of the rows and classes."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from hubkit._core import Floats, listed
 from hubkit.evaluation.statistics._significance import TIE_DECIMALS, adjust_pvalues
+from hubkit.scores import Score
 
 Rows = list[dict[str, Any]]
 
@@ -40,19 +43,29 @@ def changed_marks(
     return list(changed)
 
 
-def moved_means(rows: Rows, others: list[Rows]) -> list[bool]:
-    """Which rows have, in one of `others`, a mean outside their interval."""
+def moved_means(rows: Rows, others: list[Rows], margins: list[float]) -> list[bool]:
+    """Which rows have, in one of `others`, a mean more than their margin away."""
     return [
-        any(
-            round(abs(other["mean"] - row["mean"]) - (row["high"] - row["mean"]), TIE_DECIMALS) > 0
-            for other in variants
-        )
-        for row, *variants in zip(rows, *others, strict=True)
+        any(round(abs(each["mean"] - row["mean"]) - margin, TIE_DECIMALS) > 0 for each in variants)
+        for margin, row, *variants in zip(margins, rows, *others, strict=True)
     ]
 
 
-def order_warning(summary: pd.DataFrame, where: str = "") -> str:
-    """What to say of these rows of a summary, if anything."""
+def single_split_margin(mean: float, score: Score, n_test: float, alpha: float) -> float:
+    """A rough margin of error for a score that has no interval.
+
+    A score of at most 1 is taken for a share of the test rows, as by Agresti and Coull. Any other
+    is taken for a mean of errors that vary by as much as their size.
+    """
+    z = -float(ndtri(alpha / 2))
+    if score.range[1] != 1:
+        return z * abs(mean) / math.sqrt(n_test)
+    share = (max(mean, 0) * n_test + z**2 / 2) / (n_test + z**2)
+    return z * math.sqrt(share * (1 - share) / (n_test + z**2))
+
+
+def order_warning(summary: pd.DataFrame, settings: Mapping[str, Any], where: str = "") -> str:
+    """What to say of these rows of a summary, if anything. `settings` are its comparison's."""
     effects = [
         words.format(listed(summary.loc[summary[column], "method"].unique()))
         for column, words in (
@@ -63,9 +76,12 @@ def order_warning(summary: pd.DataFrame, where: str = "") -> str:
     ]
     if not effects:
         return ""
+    remedy = "pass ties='random' to draw them instead"
+    if settings.get("ties") == "random":
+        remedy = "build each instance with ties='random', and shuffle the rows for any that lack it"
     return (
         f"The order of the rows or classes{where} decides ties, and can {', and '.join(effects)}; "
-        "pass ties='random' to draw them instead."
+        f"{remedy}."
     )
 
 

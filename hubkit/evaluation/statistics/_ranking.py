@@ -42,6 +42,9 @@ class Ranking(Displayable):
     control : str or None
         The one method that was tested against each other one.
     greater_is_better : bool
+    order_changes_verdict : bool
+        Whether Friedman's test or a pair's came out otherwise with the rows and classes in another
+        order that `compare` tried.
     """
 
     score: str
@@ -54,6 +57,7 @@ class Ranking(Displayable):
     pairs: pd.DataFrame
     control: str | None = None
     greater_is_better: bool = True
+    order_changes_verdict: bool = False
 
 
 def rank(
@@ -162,6 +166,12 @@ def rank_methods(means: pd.DataFrame, score: Score, alpha: float, control: str |
         control,
         score.greater_is_better,
     )
+
+
+def verdict(ranking: Ranking) -> tuple[bool, set[frozenset[str]]]:
+    """Whether the ranks differ significantly, and which pairs do."""
+    differing = ranking.pairs.loc[ranking.pairs["significant"], ["method", "other"]]
+    return ranking.friedman_pvalue < ranking.alpha, set(map(frozenset, differing.to_numpy()))
 
 
 def _tie_decimals(means: pd.DataFrame) -> list[int]:

@@ -98,16 +98,29 @@ def findings(ranking: Ranking, name: str, where: str = "") -> list[str]:
         f"(Friedman's test, {p_equals(ranking.friedman_pvalue)})"
     )
     if ranking.control is not None:
-        return [first, f"{friedman}.", _control_finding(ranking)]
+        return [first, f"{friedman}.", _control_finding(ranking), *_caveats(ranking)]
     if not do_differ:
-        return [first, f"{friedman}."]
+        return [first, f"{friedman}.", *_caveats(ranking)]
     tests = ranking.pairs
     others = tests.loc[(tests["method"] == best[0]) & tests["significant"], "other"]
     second = (
         f"{friedman}, {'and' if len(others) else 'but'} Wilcoxon's test with Holm's correction "
         f"separates {best[0]} from {listed(others) or 'none of the other methods'}."
     )
-    return [first, second]
+    return [first, second, *_caveats(ranking)]
+
+
+def _caveats(ranking: Ranking) -> list[str]:
+    if not ranking.order_changes_verdict:
+        return []
+    return [
+        "With ties decided by another order of the rows or classes, a test of the ranks came out "
+        "otherwise; pass ties='random' to draw them instead."
+    ]
+
+
+def _qualified(text: str, ranking: Ranking) -> str:
+    return " ".join([text, *_caveats(ranking)])
 
 
 def _control_finding(ranking: Ranking) -> str:
@@ -157,7 +170,7 @@ def ranks(ranking: Ranking, name: str, where: str = "") -> Table:
     over = f"by {name} over {len(ranking.means)} data sets{where}"
     header = ["method", "mean rank", "wins/ties/losses", "p"]
     caption = f"Mean ranks of {len(rows)} methods {over}"
-    return Table(f"Ranks {over}", header, rows, note, caption=caption)
+    return Table(f"Ranks {over}", header, rows, _qualified(note, ranking), caption=caption)
 
 
 def pairs(ranking: Ranking, name: str, where: str = "") -> Table:
@@ -167,7 +180,7 @@ def pairs(ranking: Ranking, name: str, where: str = "") -> Table:
         which = f"{ranking.control} against each other method"
     note = f"Wins, ties and losses count data sets, and p is from {_test_words(ranking)}."
     header = ["method", "against", "wins/ties/losses", "p"]
-    return Table(f"{which} by {name}{where}", header, rows, note, n_keys=2)
+    return Table(f"{which} by {name}{where}", header, rows, _qualified(note, ranking), n_keys=2)
 
 
 def _pair_cells(pair: Any) -> list[Number]:
@@ -183,4 +196,5 @@ def diagram(ranking: Ranking, name: str, where: str = "") -> Figure:
         f"correction, as in the tables, cannot tell {joined}."
     )
     size = (5.4, (1.3 if ranking.control is None else 1.5) + len(ranking.mean_ranks) / 6)
-    return Figure(caption, partial(draw_ranks, ranking, name, "wilcoxon"), size)
+    draw = partial(draw_ranks, ranking, name, "wilcoxon")
+    return Figure(_qualified(caption, ranking), draw, size)

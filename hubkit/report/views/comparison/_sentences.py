@@ -55,9 +55,10 @@ def findings(stats: Statistics) -> list[str]:
     return found
 
 
-def caveats(stats: Statistics, notation: Notation, dataset: str | None = None) -> list[str]:
-    """What must go wherever a score goes: into the finding, and under each of its tables."""
-    runs, found = stats.rows(notation, dataset), []
+def caveats(stats: Statistics, notation: Notation, *datasets: str) -> list[str]:
+    """What must go wherever a score on `datasets`, or on all, goes: finding, tables and figures."""
+    runs, found = stats.rows(notation), []
+    runs = runs[runs["dataset"].isin(datasets or stats.datasets)]
     if pooled := list(runs.loc[runs["pooled"], "dataset"].unique()):
         found.append(
             f"Some test folds of {listed(pooled)} lack a class, so the {notation.name} there "
@@ -66,7 +67,7 @@ def caveats(stats: Statistics, notation: Notation, dataset: str | None = None) -
     affected = runs.loc[runs["order_changes_mark"] | runs["order_moves_mean"], "dataset"]
     if len(affected):
         where = f" of {listed(affected.unique())}" if len(stats.datasets) > 1 else ""
-        found.append(order_warning(runs, where))
+        found.append(order_warning(runs, stats.result.settings, where))
     return found
 
 

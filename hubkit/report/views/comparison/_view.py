@@ -87,9 +87,14 @@ class ComparisonView:
     def _has_many_sets(self) -> bool:
         return self._stats.n_ranked > _FEW_DATASETS
 
-    def _qualified(self, notation: Notation, table: Table, dataset: str | None = None) -> Table:
-        caveats = sentences.caveats(self._stats, notation, dataset)
+    def _qualified(self, notation: Notation, table: Table, *datasets: str) -> Table:
+        caveats = sentences.caveats(self._stats, notation, *datasets)
         return replace(table, note=" ".join([table.note, *caveats]).strip())
+
+    def _qualified_figure(self, notation: Notation, figure: Figure, *datasets: str) -> Figure:
+        caveats = sentences.caveats(self._stats, notation, *datasets)
+        caption = " ".join([figure.caption, *caveats])
+        return replace(figure, caption=caption, shows_caption=figure.shows_caption or bool(caveats))
 
     def _chosen_tables(self) -> list[Table]:
         """One table, or where that kind has one for each data set or parameter, those."""
@@ -170,7 +175,8 @@ class ComparisonView:
     def _figures(self, notation: Notation) -> Iterator[Figure]:
         stats = self._stats
         if ranking := stats.rankings.get(notation.score.name):
-            yield _ranking.diagram(ranking, notation.name, stats.ranked_at)
+            diagram = _ranking.diagram(ranking, notation.name, stats.ranked_at)
+            yield self._qualified_figure(notation, diagram)
         if stats.noise_levels:
             yield from self._noise_figures(notation)
             return
@@ -192,9 +198,10 @@ class ComparisonView:
             is_first = dataset == stats.datasets[0]
             if is_first and len(stats.datasets) > _MOST_PLOTTED_DATASETS:
                 caption += f" Only the first {_MOST_PLOTTED_DATASETS} data sets are drawn."
-            yield Figure(
+            figure = Figure(
                 caption, partial(draw, runs, notation), size, is_first, self._has_many_sets
             )
+            yield self._qualified_figure(notation, figure, dataset)
 
     def _noise_figures(self, notation: Notation) -> Iterator[Figure]:
         stats = self._stats
@@ -202,7 +209,8 @@ class ComparisonView:
             caption = f"Mean {notation.name} on {source} against label noise{at_k(stats.at_k)}"
             caption += f", with {stats.level} intervals." if runs["low"].notna().any() else "."
             draw = partial(draw_against_noise, runs, notation, stats.at_k)
-            yield Figure(caption, draw, (5.8, 3.6), place == 0, self._has_many_sets)
+            figure = Figure(caption, draw, (5.8, 3.6), place == 0, self._has_many_sets)
+            yield self._qualified_figure(notation, figure, *runs["dataset"])
 
 
 def _without(record: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
