@@ -116,7 +116,7 @@ def add_search(
         default=metric,
         metavar="NAME",
         help="manhattan, euclidean, cosine, chebyshev, minkowski:p=P, inner_product, heom, "
-        "gower[:weights=[W,...]], hvdm"
+        "gower[:weights=[W,...]], hvdm, dtw[:radius=STEPS|inf,power=P]"
         f"{', precomputed' if precomputed else ''} or a SciPy name (default: {metric})",
     )
     group.add_argument(
@@ -259,7 +259,12 @@ def load_all(args: Namespace, **options: Any) -> list[Dataset]:
 def say_read(args: Namespace, data: Dataset) -> None:
     """Say what was read, and name the metrics that suit nominal columns and gaps."""
     metric, found = resolve_metric(args.metric), ["nominal features"] if data.nominal else []
-    if type(data.X) is np.ndarray and data.X.dtype.kind == "f" and np.isnan(data.X.min()):
+    if (
+        type(data.X) is np.ndarray
+        and data.X.ndim == 2
+        and data.X.dtype.kind == "f"
+        and np.isnan(data.X.min())
+    ):
         found.append("missing values")
     notes = args.with_flags(data.notes)
     if found and not (metric.converts_input or metric.is_precomputed):

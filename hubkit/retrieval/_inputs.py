@@ -15,6 +15,7 @@ from hubkit.datasets import (
     Dataset,
     as_column,
     clean,
+    holds_series,
     load_npy,
     naming,
     nominal_of,
@@ -109,6 +110,10 @@ def read_vectors(
         ids = data.ids if given.ids is None else given.ids
         given = replace(given, ids=ids, labels=data.y if given.labels is None else given.labels)
         name, nominal, data = data.name, nominal_of(data), data.X
+    if holds_series(data):
+        raise ValueError(
+            "An audit needs vectors, not series with channels or unequal lengths; use hk.analyze."
+        )
     X = metric.mark_nominal(check_rows(data, role), nominal)
     metric.check_rows(X, role)
     side = read_side(role, X.shape[0], given, name)

@@ -89,6 +89,19 @@ def test_a_folder_pairs_training_and_test_files(write, tmp_path):
     assert lone.splits is None
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1\t0.5\t#DIV/0!\t2.5\n2\t1\t2\t3.5\n", "line 1: '#DIV/0!' is not a number"),
+        ("1\t0.5\t1\t2.5\n2\t1\tinf\t3.5\n", "line 2 has an infinite value"),
+        ("1\t0.5\t1\t2.5\n2\t1\t2.5", "line 2 is cut short"),
+    ],
+)
+def test_a_faulty_ucr_file_is_named(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        hk.load(write(text, "a_TRAIN.tsv"))
+
+
 def test_ucr_padding_is_dropped(write, tmp_path):
     write("1\t0.5\t2\tNaN\tNaN\n2\t0.25\tNaN\tNaN\tNaN\n", "a_TRAIN.tsv")
     write("1\t1\t2\t3\t4\n", "a_TEST.tsv")
@@ -102,6 +115,8 @@ def test_ucr_padding_is_dropped(write, tmp_path):
         ("tsv", "class\ta\tb\n" + ucr([1, 2] * 6, width=2)[1], {}),
         ("tsv", "".join(f"{i / 7}\t{i / 3}\t{i % 2}\n" for i in range(1, 13)), {}),
         ("tsv", "".join(f"{i % 5}\t{i % 3}\t{i % 2}\n" for i in range(1, 13)), {}),
+        ("tsv", "class\t1\t2\t3\t4\t5\n" + ucr([1, 2] * 6)[1], {}),
+        ("tsv", ucr([1, 2] * 6)[1].replace("\n", "\tclay\t0.5\n"), {"label": 1}),
         ("tsv", ucr([1, 2] * 6)[1], {"ids": False, "label": 1}),
         ("csv", ucr([1, 2] * 6)[1].replace("\t", ","), {"label": 1}),
     ],

@@ -111,6 +111,12 @@ def test_an_index_with_channels_and_offsets_pickles():
     assert np.array_equal(index.search(series[25:], 4).distances, expected)
 
 
+def test_a_graph_names_the_settings_that_are_not_the_defaults():
+    metrics = hk.DTW(), hk.DTW(5), hk.DTW(math.inf, 1)
+    names = [hk.neighbor_graph(np.eye(3), 1, metric=metric).metric for metric in metrics]
+    assert names == ["dtw", "dtw(radius=5)", "dtw(radius=inf, power=1)"]
+
+
 def test_reference_values(shared):
     reference = json.loads((shared / "reference/more-methods.json").read_text())
     cases = [case for case in reference["cases"] if case["method"] == "dtw"]
@@ -158,6 +164,8 @@ def search(X, metric="dtw", **options):
         (search(np.ones((3, 2, 4)), "euclidean"), "series .* metric='dtw'"),
         (search([[1, 2], [3]], "cosine"), "series .* metric='dtw'"),
         (search([[1, 2], [3]], "gower"), "series .* metric='dtw'"),
+        (search(np.array(3.0)), "array or a list of series"),
+        (lambda: hk.audit(np.ones((3, 2, 4)), metric="dtw"), "use hk.analyze"),
         (lambda: hk.DTW(0.1), "whole number of steps"),
         (lambda: hk.DTW(-1), "whole number of steps"),
         (lambda: hk.DTW(power=0), "above 0"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -118,11 +118,9 @@ def is_ucr(path: Path, options: LoadOptions) -> bool:
         return False
     with open_text(parts.get("TRAIN", path), options.encoding) as stream:
         lines = (line for _, line in islice(_filled_lines(stream), _LINES_TO_JUDGE))
-        cells = next(lines, "").split("\t")
-        ends = [(cells[0], cells[-1])]
-        ends += [(line.partition("\t")[0], line.rpartition("\t")[2]) for line in lines]
-    is_header = cells == [str(j) for j in range(len(cells))] and len(cells) > 3  # as pandas writes
-    if len(cells) < 2 or is_header or not all(map(_is_value, cells[1:])):
+        top = list(islice(lines, 2))
+        ends = [(line.partition("\t")[0], line.rpartition("\t")[2]) for line in chain(top, lines)]
+    if not top or not _starts_with_series(top, [label for label, _ in ends]):
         return False
     first, last = (set(map(clean, column)) for column in zip(*ends, strict=True))
     if options.label is not None:
@@ -130,6 +128,19 @@ def is_ucr(path: Path, options: LoadOptions) -> bool:
     is_last_better = _may_be_classes(last) and len(last) <= min(len(first), _MOST_CLASSES)
     are_names = len(first) == len(ends) > _MOST_CLASSES
     return _may_be_classes(first) and not is_last_better and not are_names
+
+
+def _starts_with_series(top: list[str], labels: list[str]) -> bool:
+    """Whether the first line is neither a header nor a row with nominal features."""
+    cells, below = top[0].split("\t"), top[-1].split("\t")
+    if len(cells) > 3 and cells == [str(j) for j in range(len(cells))]:  # as pandas names columns
+        return False
+    if not _is_value(labels[0]) and labels.count(labels[0]) == 1:
+        return False
+    # A stray word is a fault in a series, which the reader will name.
+    words = [j for j in range(1, len(cells)) if not _is_value(cells[j])]
+    are_strays = all(j < len(below) and _is_value(below[j]) for j in words)
+    return are_strays and 2 * len(words) < len(cells) - 1
 
 
 def _is_value(cell: str) -> bool:

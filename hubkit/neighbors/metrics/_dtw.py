@@ -1,7 +1,7 @@
 """Dynamic time warping."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Self
 
@@ -78,14 +78,19 @@ class WarpingMetric(Metric):
     settings: DTW
     n_channels: int = 0  # of the items, once it is fitted
 
-    name = "dtw"
     takes_series = converts_input = allow_nan = is_thread_safe = True
     same_width = False
     cost = 20
 
     @property
+    def name(self) -> str:  # type: ignore[override]
+        given = (each for each in fields(DTW) if getattr(self.settings, each.name) != each.default)
+        shown = ", ".join(f"{each.name}={getattr(self.settings, each.name):g}" for each in given)
+        return f"dtw({shown})" if shown else "dtw"
+
+    @property
     def cache_key(self) -> str:
-        return f"dtw {tuple(self._warping())}"
+        return f"{self.name} {tuple(self._warping())}"
 
     def as_rows(self, X: RowsLike, name: str = "X") -> SeriesRows:
         return series_rows(X, name)
