@@ -137,7 +137,8 @@ def method(text: str) -> Named:
 
 def methods(text: str) -> dict[str, Any]:
     """Each method for `compare`, under the name that it gets in the results."""
-    named, found = {**METHODS, **REGRESSORS}, {}
+    named = {**METHODS, **REGRESSORS}
+    found: dict[str, Any] = {}
 
     def as_one_name(match: re.Match[str]) -> str:
         return match[0] if match["module"].lower() in named else match[0].replace(":", "@")

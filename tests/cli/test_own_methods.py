@@ -77,6 +77,7 @@ def test_each_level_of_noise_is_its_own_run_and_is_ranked_alone(compared, capsys
         assert rows["accuracy"].tolist() == alone.scores["accuracy"].tolist()
         assert found.ranking(label_noise=level).mean_ranks.equals(alone.ranking().mean_ranks)
     assert "Over 2 data sets with 30% noise" in capsys.readouterr().out
+    assert "Over 2 data sets with 30%" in str(found.select(["wine (30% noise)", "iris"]))
     with pytest.raises(ValueError, match="one level of noise"):
         found.ranking()
     lines = hk.plots.score_against_noise(found, dataset="iris").lines

@@ -48,7 +48,16 @@ def test_one_table_has_its_label_caption_deviations_and_footer(made_up):
 def test_the_footer_of_a_sweep_is_at_one_k():
     text = made_up_comparison(ks=(2, 3)).render("markdown", footer="means", at_k=3)
 
-    assert "| mean at k = 3 |  | 64.0 | **69.0** | **69.0** |" in text
+    assert "| mean |  | 64.0 | **69.0** | **69.0** |" in text and "row is taken at k = 3." in text
+
+
+def test_a_caption_names_once_the_methods_that_make_no_search():
+    result = made_up_comparison()
+    result.methods["knn"] |= {"metric": None, "backend": None}
+    result.scores.loc[result.scores["method"] == "knn", "k"] = None
+
+    words = "Apart from knn, the methods use the chebyshev metric, exact search and k = 5."
+    assert words in result.render("latex")
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,8 @@ _ARROWS = {"+": r"\uparrow", "-": r"\downarrow", "": ""}
 
 
 def to_latex(document: Document) -> str:
-    parts, setting = [], document.setting_in_prose or document.setting
+    parts: list[str] = []
+    setting = document.setting_in_prose or document.setting
     names = distinct_slugs(table.title for table in document.tables)
     for table, name in zip(document.tables, names, strict=True):
         parts += _floats(table, setting, table.label or f"tab:{name}")

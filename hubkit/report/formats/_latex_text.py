@@ -79,7 +79,7 @@ def width_in_ems(text: str) -> float:
 def _spelt(sign: str) -> str:
     if sign in _SIGNS or _KNOWN.match(sign):
         return _SIGNS.get(sign, sign)
-    letter, *marks = unicodedata.normalize("NFD", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
     if not (letter.isascii() and letter.isalpha() and {*marks} <= {*_ABOVE, *_BELOW, _HOOK, _HORN}):
         return rf"\protect\hubkitchar{{{sign}}}{{{ord(sign):04X}}}"
     above = [mark for mark in marks if mark in (*_ABOVE, _HOOK)]

@@ -229,7 +229,8 @@ def draw_ranks(ranking: Ranking, name: str, test: str, ax: Axes) -> Axes:
         edge = 1 - margin if is_left else n_methods + margin
         ax.plot([rank, rank, edge], [0, depth, depth], color=GREY, linewidth=0.8)
         side, gap = ("right", -margin / 2) if is_left else ("left", margin / 2)
-        font = AS_TEXT | {"weight": "bold" if ranks.index[place] == control else "normal"}
+        weight = "bold" if ranks.index[place] == control else "normal"
+        font: dict[str, Any] = AS_TEXT | {"weight": weight}
         ax.text(edge + gap, depth, f"{method} ({rank:.2f})", ha=side, va="center", **font)
     ceiling = -2.6 if test == "nemenyi" else -1.2
     ax.set(xlim=(1 - 8 * margin, n_methods + 8 * margin), ylim=(top + n_left - 0.4, ceiling))

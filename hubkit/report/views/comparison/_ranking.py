@@ -174,7 +174,8 @@ def ranks(ranking: Ranking, name: str, where: str = "") -> Table:
 
 
 def pairs(ranking: Ranking, name: str, where: str = "") -> Table:
-    rows = [[str(p.method), str(p.other), *_pair_cells(p)] for p in ranking.pairs.itertuples()]
+    tests = ranking.pairs.itertuples()
+    rows: list[list[Cell]] = [[str(p.method), str(p.other), *_pair_cells(p)] for p in tests]
     which = "Every pair of methods"
     if ranking.control is not None:
         which = f"{ranking.control} against each other method"

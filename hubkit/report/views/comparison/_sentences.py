@@ -1,5 +1,6 @@
 """What a comparison found and how it was run, in sentences."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -32,7 +33,7 @@ def findings(stats: Statistics) -> list[str]:
     if len(stats.datasets) == 1:
         found = [_best_run(stats, notation, runs), *_against_baseline(stats, notation, runs)]
     elif stats.n_ranked == 1:
-        noisiest = stats.rows(notation, stats.datasets[-1])
+        noisiest = stats.rows(notation, stats.ranked_datasets[0])
         found = [_best_run(stats, notation, noisiest), *_beaten_baselines(stats, runs)]
     else:
         ranking = stats.rankings.get(notation.score.name)
@@ -211,12 +212,16 @@ def setting(stats: Statistics, *, in_prose: bool = False) -> str:
     shares = stats.noise_levels or [settings.get("label_noise") or 0]
     noise = listed(map(percent, shares), 12) if any(shares) else ""
     noisy = "hubs'" if settings.get("noise_on") == "hubs" else "random"
+    # A caption names once the methods that the search does not concern.
+    others = [name for name, each in result.methods.items() if not each.get("metric")]
+    others = others if in_prose and metrics else []
+    per_method = partial(_per_method, [name for name in result.methods if name not in others])
     of_methods = [
-        _per_method(result, metrics) or ("" if in_prose else "no metric of hubkit's"),
-        _per_method(result, reductions),
-        _per_method(result, searches),
-        _per_method(result, {RANDOM_TIES: drawing} if drawing else {}),
-        _k_words(stats),
+        per_method(metrics) or ("" if in_prose else "no metric of hubkit's"),
+        per_method(reductions),
+        per_method(searches),
+        per_method({RANDOM_TIES: drawing} if drawing else {}),
+        per_method(_k_groups(stats)),
     ]
     of_data = [
         _impute_words(result),
@@ -231,7 +236,8 @@ def setting(stats: Statistics, *, in_prose: bool = False) -> str:
         f"The scores come from {folds.replace(' x ', '×')}, with {listed(filter(None, of_data))}."
     )
     if any(of_methods):
-        text += f" The methods use {listed(filter(None, of_methods))}."
+        who = f"Apart from {listed(others)}, the" if others else "The"
+        text += f" {who} methods use {listed(filter(None, of_methods))}."
     return text
 
 
@@ -243,9 +249,9 @@ def _grouped(result: Comparison, key: str) -> dict[str, list[str]]:
     return groups
 
 
-def _per_method(result: Comparison, groups: dict[str, list[str]]) -> str:
+def _per_method(everyone: list[str], groups: dict[str, list[str]]) -> str:
     return ", ".join(
-        words if len(names) == len(result.methods) else f"{words} ({listed(names)})"
+        words if set(names) == set(everyone) else f"{words} ({listed(names)})"
         for words, names in groups.items()
     )
 
@@ -299,7 +305,7 @@ def _scale_words(result: Comparison) -> str:
     return f"{words} ({listed(by_metric)}: scaled by the metric)" if by_metric else words
 
 
-def _k_words(stats: Statistics) -> str:
+def _k_groups(stats: Statistics) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     is_auto = stats.result.settings.get("n_neighbors") == "auto"
     choices, tuned = stats.result.choices, set()
@@ -310,7 +316,7 @@ def _k_words(stats: Statistics) -> str:
             groups.setdefault(k_range(ks.dropna().unique().tolist()), []).append(method)
         elif method in tuned or (is_auto and stats.result.methods[method].get("metric")):
             groups.setdefault("k chosen inside each training fold", []).append(method)
-    return _per_method(stats.result, groups)
+    return groups
 
 
 def fold_words(data: Any) -> str:

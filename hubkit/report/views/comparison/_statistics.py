@@ -139,7 +139,11 @@ class Statistics:
             self.at_k = options.at_k if options.at_k in self.swept_ks else self.swept_ks[-1]
         self.datasets: list[str] = list(result.datasets["dataset"])
         self.noise_levels = sorted(set(result.datasets.get("label_noise", ())))
-        self.n_ranked = len(self.datasets) // max(len(self.noise_levels), 1)
+        ranked = result.datasets
+        if self.noise_levels:
+            ranked = ranked[ranked["label_noise"] == self.noise_levels[-1]]
+        self.ranked_datasets: list[str] = list(ranked["dataset"])
+        self.n_ranked = len(ranked)
         scores = [options.score] if options.score else result.score_names
         scores = scores[:1] if options.table else scores
         self.notations = [self._notation(name) for name in scores]

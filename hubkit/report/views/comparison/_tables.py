@@ -45,11 +45,12 @@ def overview(stats: Statistics, notation: Notation) -> Table:
         if runs["plain"].notna().any():
             note += " Likewise {up} and {down} compare a weighted form with its plain one."
         note += f" {_test_words(stats)}"
-    footer = [
-        [name + stats.ranked_at, *[Number("")] * (len(keys_header) - 1), *cells]
-        + [Number("")] * bool(recalls)
-        for name, cells in _footer(stats, notation)
+    no_k, no_recall = [Number("")] * bool(stats.swept_ks), [Number("")] * bool(recalls)
+    footer: list[list[Cell]] = [
+        [name, *no_k, *cells, *no_recall] for name, cells in _footer(stats, notation)
     ]
+    if footer and stats.ranked_at:
+        note += f" The last {'two rows are' if footer[1:] else 'row is'} taken{stats.ranked_at}."
     title, methods = f"Mean {notation.label}", list(stats.result.methods)
     caption = f"{title} of {methods[0] if len(methods) == 1 else f'{len(methods)} methods'}"
     caption += f" on {stats.subject}"
@@ -63,8 +64,7 @@ def _footer(stats: Statistics, notation: Notation) -> Iterator[tuple[str, list[N
         runs = stats.rows(notation)
         if stats.swept_ks:
             runs = runs[~runs["method"].isin(stats.swept_methods) | (runs["k"] == stats.at_k)]
-        if stats.noise_levels:
-            runs = runs[runs["label_noise"] == stats.noise_levels[-1]]
+        runs = runs[runs["dataset"].isin(stats.ranked_datasets)]
         means = runs.groupby("method")["mean"].mean().reindex(list(stats.result.methods))
         best = notation.cell(notation.best(means.dropna()))
         yield "mean", [notation.cell(mean, is_best=notation.cell(mean) == best) for mean in means]

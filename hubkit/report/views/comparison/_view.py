@@ -1,6 +1,6 @@
 """A comparison's report."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -189,6 +189,7 @@ class ComparisonView:
             if stats.swept_ks and len(self._result.methods) > MOST_BANDS:
                 intervals = f"the {stats.level} interval of {banded_method(runs)}"
             caption += f", with {intervals}." if runs["low"].notna().any() else "."
+            draw: Callable[..., object]
             if stats.swept_ks:
                 draw, size = draw_against_k, (5.8, 3.6) if len(stats.datasets) == 1 else (5.2, 3.4)
             else:
