@@ -52,6 +52,20 @@ def test_selection_matches_the_definition(weights, seed, metric, most):
     assert_allclose(model.positive_region_, sizes, 1e-12, 1e-14)
 
 
+@pytest.mark.parametrize("n_rows", [4, 7, 60])
+@pytest.mark.parametrize("kind", ["skewed", "discrete", "constant"])
+def test_the_region_of_one_feature_matches_the_definition(kind, n_rows):
+    rng = np.random.default_rng(n_rows)
+    values = rng.lognormal(size=(n_rows, 1))
+    X = {"skewed": values, "discrete": values.round(), "constant": 0 * values}[kind]
+    y = np.minimum(np.arange(n_rows) % 7, 2)  # two classes are smaller than the free fifth
+
+    model = hk.FuzzyRoughFeatureSelector(weights="quantifier").fit(X, y)
+
+    _, sizes = naive_selection(*as_lists(X, y), "quantifier", sum, 1)
+    assert_allclose(model.positive_region_, sizes, 1e-12, 1e-14)
+
+
 def test_it_keeps_the_names_of_a_frames_columns():
     frame = pd.DataFrame({"noise": [0, 1, 0, 1], "signal": [0, 0, 5, 5]})
 

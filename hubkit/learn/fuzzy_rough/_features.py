@@ -153,6 +153,11 @@ def _quantifier_shortfalls(
     shortfalls = np.zeros((len(extra), len(rows)))
     for code in np.unique(codes[rows]):
         members, enemies = np.flatnonzero(codes[rows] == code), columns[:, codes != code].copy()
+        if not base:
+            for trial, feature in enumerate(extra):
+                values, others = columns[feature, rows[members]], np.sort(enemies[feature])
+                shortfalls[trial, members] = _shortfalls_on_a_line(values, others, weights, n_free)
+            continue
         for block in blocks(len(members), _BLOCK_PAIRS // enemies.shape[1]):
             places = members[block]
             own, so_far = columns[:, rows[places]], np.zeros((len(places), enemies.shape[1]))
@@ -166,4 +171,24 @@ def _quantifier_shortfalls(
                     nearest = np.sort(powers[short], axis=1)[:, n_free:end]
                     losses = 1 - np.minimum(nearest, 1) ** (1 / power)
                     shortfalls[trial, places[short]] = losses @ weights[n_free:end]
+    return shortfalls
+
+
+def _shortfalls_on_a_line(values: Floats, enemies: Floats, weights: Floats, n_free: int) -> Floats:
+    """With one feature and sorted `enemies`, those that weigh lie on either side of the free."""
+    first = np.searchsorted(enemies, values - 1)
+    n_weighed = np.searchsorted(enemies, values + 1) - first - n_free
+    shortfalls, short = np.zeros(len(values)), np.flatnonzero(n_weighed > 0)
+    if not len(short):
+        return shortfalls
+    short = short[np.argsort(n_weighed[short])]  # so that a block's rows are about as wide
+    midpoints = (enemies[: len(enemies) - n_free] + enemies[n_free:]) / 2
+    first_free = np.clip(np.searchsorted(midpoints, values), first, first + n_weighed)
+    padded = np.append(enemies, np.inf)
+    for block in blocks(len(short), _BLOCK_PAIRS // n_weighed.max()):
+        rows = short[block, None]
+        places = first[rows] + np.arange(width := n_weighed[rows].max())
+        places += n_free * (places >= first_free[rows])
+        distances = np.sort(np.abs(padded.take(places, mode="clip") - values[rows]), axis=1)
+        shortfalls[short[block]] = (1 - np.minimum(distances, 1)) @ weights[n_free:][:width]
     return shortfalls
