@@ -1,7 +1,7 @@
 """Secondary distances that re-rank a graph's candidates."""
 
 from hubkit.reduction._dis_sim_local import DisSimLocal
-from hubkit.reduction._given_lists import reduced_graph
+from hubkit.reduction._given_lists import fit_to_lists
 from hubkit.reduction._icdm import ICDM
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
@@ -44,10 +44,10 @@ __all__ = [
     "bank_offsets",
     "candidate_depth",
     "check_positive",
+    "fit_to_lists",
     "has_offsets",
     "list_offsets",
     "offset_rule",
-    "reduced_graph",
     "reducer",
     "resolve_reduction",
     "uses_bank",

@@ -1,6 +1,4 @@
-"""Reducing lists that have been searched already."""
-
-import copy
+"""Fitting a reducer to lists that have been searched already."""
 
 import numpy as np
 
@@ -9,11 +7,8 @@ from hubkit.reduction._reducer import Reducer
 from hubkit.reduction._search import Candidates, SharedSearch
 
 
-def reduced_graph(
-    reducer: Reducer, index: NeighborIndex, candidates: NeighborGraph, n_neighbors: int
-) -> NeighborGraph:
-    """The items' own reduced graph, from their lists of the reducer's `n_candidates`."""
-    lists = Candidates(candidates, np.full(len(candidates), candidates.n_neighbors), index.items)
-    search = SharedSearch(index)
-    search._kept["items", candidates.n_neighbors] = lists
-    return copy.copy(reducer)._fit(search)._rerank(lists, n_neighbors)
+def fit_to_lists(reducer: Reducer, index: NeighborIndex, graph: NeighborGraph) -> Reducer:
+    """Fit `reducer` to the items of `index`, whose own `graph` holds its `n_candidates`."""
+    search, lengths = SharedSearch(index), np.full(len(graph), graph.n_neighbors)
+    search._kept["items", graph.n_neighbors] = Candidates(graph, lengths, index.items)
+    return reducer._fit(search)

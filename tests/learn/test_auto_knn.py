@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import hubkit as hk
 from hubkit.learn import AutoKNNClassifier
+from hubkit.learn.auto._columns import NumericColumns
 from hubkit.learn.auto._scalings import SCALINGS
 from hubkit.learn.auto._trials import LabelledRows
 from hubkit.learn.voting._left_out import left_out_scores
@@ -139,7 +140,7 @@ def test_one_voter_is_the_classifier_that_best_params_name():
     rows = voter.scaling.transform(X)
     if voter.learnt is not None:
         rows = rows @ (np.diag(voter.learnt) if voter.learnt.ndim == 1 else voter.learnt)
-    reduction = None if best["reduction"] == "none" else hk.NICDM(n_candidates=60)
+    reduction = None if best["reduction"] == "none" else hk.NICDM(n_candidates=50)
     options = {"n_neighbors": best["n_neighbors"], "metric": best["metric"], "reduction": reduction}
 
     expected = hk.classifier(best["rule"], **options).fit(rows[:150], y[:150])
@@ -176,9 +177,16 @@ def test_it_chooses_by_the_score_that_it_is_given():
 
     recalls = [recall_score(y[200:], fit(s).predict(X[200:])) for s in (None, "g_mean")]
     assert recalls[1] > recalls[0] + 0.2
-    loss, own = fit("log_loss"), fit(make_scorer(recall_score, average="macro"))
+    loss = fit("log_loss")
     assert loss.trials_["score"].round(9).is_monotonic_increasing and loss.steps_["gain"].sum() >= 0
-    assert own.best_score_ == pytest.approx(fit("balanced_accuracy").best_score_)
+
+
+@pytest.mark.slow
+def test_a_scorer_chooses_as_the_score_of_that_name_does():
+    X, y, _ = sample(0)
+    scorings = make_scorer(recall_score, average="macro"), "balanced_accuracy"
+    own, named = (AutoKNNClassifier(scoring=each).fit(X, y).trials_ for each in scorings)
+    pd.testing.assert_frame_equal(own, named)
 
 
 def test_sparse_counts_give_what_dense_ones_do_and_may_have_empty_rows():
@@ -224,6 +232,12 @@ def test_large_data_is_tried_on_a_sample_and_fitted_whole():
     assert np.bincount(part.codes).tolist() == [20, 20, 20, 2]
     assert_allclose(model.trials_["score"] * 62, (model.trials_["score"] * 62).round())
     assert {len(voter.rule.votes_) for voter in model._voters} == {600}
+
+
+def test_a_constant_column_with_gaps_stays_constant():
+    X, y = blobs(600)
+    constant = np.where(np.arange(600) % 7, 0.1, np.nan)
+    assert len(NumericColumns(np.c_[X, constant], []).is_nominal) == X.shape[1]
 
 
 def test_a_prediction_survives_a_pickle_and_ignores_its_batch():

@@ -17,7 +17,14 @@ from hubkit.learn._checks import encode_classes
 from hubkit.learn._classifier import GraphClassifier, Prediction
 from hubkit.learn.auto._columns import NumericColumns
 from hubkit.learn.auto._scalings import SCALINGS, FittedScaling, searchable
-from hubkit.learn.auto._trials import SEARCH, SETTINGS, LabelledRows, Trials, class_weighted
+from hubkit.learn.auto._trials import (
+    SEARCH,
+    SETTINGS,
+    LabelledRows,
+    Trials,
+    class_weighted,
+    nicdm_of,
+)
 from hubkit.learn.voting._base import NeighborClassifier
 from hubkit.learn.voting._hubness_aware import HFNNClassifier, HIKNNClassifier
 from hubkit.learn.voting._knn import KNNClassifier
@@ -26,6 +33,7 @@ from hubkit.neighbors import (
     HEOM,
     CacheLike,
     IndexOptions,
+    NeighborGraph,
     Rows,
     RowsLike,
     Ties,
@@ -33,7 +41,7 @@ from hubkit.neighbors import (
     draw_best,
 )
 from hubkit.scores import REGRESSION_SCORES, Score, ScoreLike, check_scoring
-from hubkit.search import Searcher, SearchSpec
+from hubkit.search import Searcher
 
 _RULES: dict[str, Any] = {
     "dw-knn": KNNClassifier,
@@ -167,11 +175,16 @@ class AutoKNNClassifier(GraphClassifier):
         self.best_params_ = tried[SETTINGS].head(1).to_dict("records")[0]
         self.best_score_, self.score_name_ = float(tried["score"].iloc[0]), score.name
         self.steps_ = trials.steps(tried)
-        self._voters = list(self._fit_voters(chosen, data, options))
+        graphs = trials.graphs if sample is data else {}
+        self._voters = list(self._fit_voters(chosen, data, options, graphs))
         return self
 
     def _fit_voters(
-        self, chosen: pd.DataFrame, data: LabelledRows, options: IndexOptions
+        self,
+        chosen: pd.DataFrame,
+        data: LabelledRows,
+        options: IndexOptions,
+        graphs: dict[tuple[str, str], NeighborGraph],
     ) -> Iterator[TrialVoter]:
         codes, prior = data.codes, np.bincount(data.codes) / len(data.codes)
         for (name, metric), trials in chosen.groupby(["scaling", "metric"], sort=False):
@@ -179,19 +192,24 @@ class AutoKNNClassifier(GraphClassifier):
             fitted = scaling.fit(data.rows, self._columns.is_nominal)
             rows = fitted.transform(data.rows)
             learnt = None if scaling.learn is None else scaling.learn(rows, codes)
-            rows = searchable(rows, learnt, metric)
+            index = replace(options, metric=metric).index(searchable(rows, learnt, metric))
+            graph = graphs.get((name, metric))
             for trial in trials.itertuples():
-                reducer = None if trial.reduction == "none" else data.reducer()
-                search = SearchSpec.resolve(replace(options, metric=metric), reducer)
-                searcher = search.fit(rows, groups=data.groups)
                 rule = _RULES[trial.rule](trial.n_neighbors, distance_power=2)
-                graph = searcher.graph(rule.graph_depth()) if rule.graph_depth() else None
-                rule._fit_graph(graph, codes, self.classes_, prior)
-                searcher = replace(searcher, groups=None)  # a query belongs to none
+                searcher, is_reduced = Searcher(index), trial.reduction != "none"
+                depth = data.depth if is_reduced else rule.graph_depth()
+                if depth > (0 if graph is None else graph.n_neighbors):
+                    graph = index.graph(depth, groups=data.groups)
+                lists = graph
+                if is_reduced and graph is not None:
+                    searcher = Searcher(nicdm_of(index, graph))
+                    lists = searcher.graph(trial.n_neighbors)
+                rule._fit_graph(lists, codes, self.classes_, prior)
                 yield TrialVoter(fitted, learnt, metric, searcher, rule, trial.size_power)
 
     def _prediction(self, X: RowsLike, *, with_recall: bool = False) -> Prediction:
-        rows = self._columns.transform(self._query_rows(X))
+        table = self._query_rows(X)
+        rows = self._columns.transform(table)
         scores = np.sum([voter.probabilities(rows) for voter in self._voters], axis=0)
         probabilities = to_probabilities(scores, self._voters[0].rule.class_prior_)
         return Prediction(draw_best(probabilities, self._tie_keys(rows)), probabilities, 1.0)

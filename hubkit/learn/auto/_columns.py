@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
 from hubkit._core import Booleans, Floats, Picklable, varies
@@ -29,12 +28,12 @@ class NumericColumns(Picklable):
             known = [np.unique(c if np.isnan(c).all() else c[~np.isnan(c)]) for c in codes.T]
             self._encoder = OneHotEncoder(categories=known, handle_unknown="ignore").fit(codes)
         wide = self._with_indicators(rows)
-        self._means = SimpleImputer(keep_empty_features=True).fit(wide).statistics_
-        wide = self._filled(wide)
-        low, high = extremes(wide)
+        low, high = np.nan_to_num(extremes(wide))
+        self._means = _known_means(wide)
         is_nominal = np.arange(wide.shape[1]) >= len(self._others)
         is_nominal[: len(self._others)] = np.isin(self._others, sum(nominal, []))
-        self._kept = np.flatnonzero(varies(low, high)) if varies(low, high).any() else [0]
+        is_varied = varies(low, high)
+        self._kept = np.flatnonzero(is_varied) if is_varied.any() else [0]
         self.is_nominal: Booleans = is_nominal[self._kept]
         heights = np.where(is_nominal & (high > 0), high / INDICATOR_HEIGHT, 1)
         self._factors = 1 / heights[self._kept]
@@ -63,8 +62,15 @@ class NumericColumns(Picklable):
 
 
 def extremes(rows: Rows) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value."""
-    return np.ravel(_dense(rows.min(axis=0))), np.ravel(_dense(rows.max(axis=0)))
+    """Each column's least and greatest value, without its gaps."""
+    if not sparse.issparse(rows):
+        return np.fmin.reduce(rows), np.fmax.reduce(rows)
+    low, high = np.full((2, rows.shape[1]), np.nan)
+    has_zeros = np.bincount(rows.indices, minlength=rows.shape[1]) < rows.shape[0]
+    low[has_zeros] = high[has_zeros] = 0
+    np.fmin.at(low, rows.indices, rows.data)
+    np.fmax.at(high, rows.indices, rows.data)
+    return low, high
 
 
 def times(rows: Rows, factors: Floats) -> Rows:
@@ -73,6 +79,17 @@ def times(rows: Rows, factors: Floats) -> Rows:
         return rows * factors
     values = rows.data * factors[rows.indices]
     return sparse.csr_matrix((values, rows.indices, rows.indptr), rows.shape)
+
+
+def _known_means(rows: Rows) -> Floats:
+    """Each column's mean without its gaps, or 0 if it has nothing else."""
+    if sparse.issparse(rows):
+        is_gap, width = np.isnan(rows.data), rows.shape[1]
+        sums = np.bincount(rows.indices[~is_gap], rows.data[~is_gap], width)
+        n_gaps = np.bincount(rows.indices[is_gap], minlength=width)
+    else:
+        sums, n_gaps = np.nansum(rows, axis=0), np.isnan(rows).sum(axis=0)
+    return sums / np.maximum(rows.shape[0] - n_gaps, 1)
 
 
 def _dense(rows: Rows) -> Floats:

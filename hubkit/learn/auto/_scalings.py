@@ -49,11 +49,9 @@ def searchable(rows: Rows, learnt: Floats | None, metric: str) -> Rows:
     return np.hstack([rows, is_zero])
 
 
-def _standard(rows: Rows, is_nominal: Booleans) -> FittedScaling:
-    means, variances = _moments(rows)
-    spreads = np.where(is_nominal, INDICATOR_HEIGHT, np.sqrt(variances))
-    centre = None if sparse.issparse(rows) else means
-    return FittedScaling(None, centre, _inverse(spreads, varies(*extremes(rows))))
+def _standard(rows: Floats, is_nominal: Booleans) -> FittedScaling:
+    spreads = np.where(is_nominal, INDICATOR_HEIGHT, rows.std(axis=0))
+    return FittedScaling(None, rows.mean(axis=0), _inverse(spreads, varies(*extremes(rows))))
 
 
 def _minmax(rows: Rows, is_nominal: Booleans) -> FittedScaling:
@@ -63,10 +61,6 @@ def _minmax(rows: Rows, is_nominal: Booleans) -> FittedScaling:
 
 def _inverse(values: Floats, where: Booleans) -> Floats:
     return np.divide(1, values, np.zeros(len(values)), where=where & (values > 1e-300))
-
-
-def _moments(rows: Rows) -> tuple[Floats, Floats]:
-    return mean_variance_axis(rows, 0) if sparse.issparse(rows) else (rows.mean(0), rows.var(0))
 
 
 def _class_means(rows: Rows, codes: Integers) -> tuple[Floats, Floats]:
@@ -79,7 +73,8 @@ def _class_means(rows: Rows, codes: Integers) -> tuple[Floats, Floats]:
 
 def _relevance(rows: Rows, codes: Integers) -> Floats:
     """Each column's correlation ratio: the root of the share of its variance between classes."""
-    between, variances = np.square(_class_means(rows, codes)[1]).sum(axis=0), _moments(rows)[1]
+    between = np.square(_class_means(rows, codes)[1]).sum(axis=0)
+    variances = mean_variance_axis(rows, 0)[1] if sparse.issparse(rows) else rows.var(axis=0)
     return np.sqrt(between * _inverse(variances, variances > 1e-20))
 
 
@@ -145,8 +140,8 @@ class Scaling(NamedTuple):
 _ALL_METRICS = ("manhattan", "euclidean", "cosine")
 SCALINGS = {
     "none": Scaling(_ALL_METRICS, lambda *_: FittedScaling()),
-    "standard": Scaling(_ALL_METRICS, _standard),
-    "minmax": Scaling(("manhattan",), _minmax, _is_dense),
+    "standard": Scaling(_ALL_METRICS, _standard, _is_dense),
+    "minmax": Scaling(("manhattan",), _minmax),
     "unit_sum": Scaling(("manhattan",), lambda *_: FittedScaling(1), _is_counts),
     "root": Scaling(("cosine",), lambda *_: FittedScaling(0.5), _is_counts),
     "relevance": Scaling(("manhattan",), _standard, _is_dense, _relevance),

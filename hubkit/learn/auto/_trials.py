@@ -13,8 +13,8 @@ from hubkit._core import Booleans, Floats, Integers
 from hubkit.learn.auto._scalings import SCALINGS, searchable
 from hubkit.learn.voting._left_out import left_out_scores
 from hubkit.learn.voting._tally import to_probabilities
-from hubkit.neighbors import IndexOptions, NeighborGraph, Rows, draw_best, item_keys
-from hubkit.reduction import NICDM, reduced_graph
+from hubkit.neighbors import IndexOptions, NeighborGraph, NeighborIndex, Rows, draw_best, item_keys
+from hubkit.reduction import NICDM, Reducer, fit_to_lists
 from hubkit.scores import FixedPredictions, Score, score_fold
 
 KS = (1, 3, 5, 10, 20, 40)
@@ -25,7 +25,7 @@ PLAIN = {"scaling": "none", "metric": "manhattan", "reduction": "none", "rule": 
 SEARCH = ["scaling", "metric", "reduction"]
 SETTINGS = [*PLAIN, "n_neighbors", "size_power"]
 
-_CANDIDATES, _NEIGHBORHOOD, _FOLDS = 60, 10, 5
+_CANDIDATES, _NEIGHBORHOOD, _FOLDS = 50, 10, 5
 _LEAST_IMBALANCE = 1.5
 
 
@@ -41,9 +41,6 @@ class LabelledRows(NamedTuple):
         """How many candidates are searched: no more than every row has outside its group."""
         largest_group = 1 if self.groups is None else int(np.bincount(self.groups).max())
         return min(_CANDIDATES, len(self.codes) - largest_group)
-
-    def reducer(self) -> NICDM:
-        return NICDM(min(_NEIGHBORHOOD, self.depth), n_candidates=self.depth)
 
     def sample(self, size: int, rng: np.random.Generator) -> "LabelledRows":
         """About `size` rows, in their order. Each class's share is rounded up."""
@@ -68,6 +65,13 @@ class _Answer(NamedTuple):
     fitted: tuple[FixedPredictions, Rows] | None = None
 
 
+def nicdm_of(index: NeighborIndex, graph: NeighborGraph) -> Reducer:
+    """The reducer, fitted to the candidates in the items' own `graph`."""
+    depth = graph.n_neighbors
+    reducer = NICDM(min(_NEIGHBORHOOD, depth), n_candidates=depth, n_jobs=index.n_jobs)
+    return fit_to_lists(reducer, index, graph)
+
+
 def class_weighted(scores: Floats, prior: Floats, size_power: float) -> Floats:
     """Probabilities from scores that are divided by a power of their class's size, as in NWKNN."""
     return to_probabilities(scores * prior**-size_power if size_power else scores, prior)
@@ -83,6 +87,8 @@ class Trials:
     score: Score
     options: IndexOptions
     seed: int
+    # By scaling and metric, those that read no label and so can serve a voter too.
+    graphs: dict[tuple[str, str], NeighborGraph] = field(default_factory=dict)
     _learnt: dict[str, list[Floats]] = field(default_factory=dict)
 
     def table(self, scalings: list[str]) -> pd.DataFrame:
@@ -139,11 +145,11 @@ class Trials:
 
     def _left_out_graphs(self, rows: Rows, scaling: str, metric: str) -> list[NeighborGraph]:
         """The plain and the reduced graph. No row's list depends on its own label."""
-        (_, codes, groups), reducer = self.data, self.data.reducer()
+        _, codes, groups = self.data
         options, depth = replace(self.options, metric=metric, cache=False), self.data.depth
         if SCALINGS[scaling].learn is None:
             index = options.index(searchable(rows, None, metric))
-            graph = index.graph(depth, groups=groups)
+            graph = self.graphs[scaling, metric] = index.graph(depth, groups=groups)
         else:
             tags = np.arange(len(codes)) if groups is None else groups
             indices = np.empty((len(codes), depth), np.int64)
@@ -155,7 +161,7 @@ class Trials:
                 )
                 indices[fold], distances[fold] = part.indices, part.distances
             graph = NeighborGraph(indices, distances, len(codes), same_points=True)
-        return [graph, reduced_graph(reducer, index, graph, self._ks[-1])]
+        return [graph, nicdm_of(index, graph).neighbor_graph(self._ks[-1])]
 
     def _learnt_apart(self, rows: Rows, scaling: str) -> list[Floats]:
         """What the scaling learns from the rows outside each fold."""
