@@ -32,6 +32,9 @@ from hubkit.datasets.formats._parquet import (
     is_parquet_folder,
     read_parquet_parts,
 )
+from hubkit.datasets.formats._vectors import VECS_TYPES
+
+_SHARDED = {".parquet", ".npy", ".npz", ".safetensors", ".h5", *JSON_LINES, *VECS_TYPES}
 
 
 class FaissIndex(Protocol):
@@ -98,6 +101,11 @@ def read_shards(files: list[Path], options: LoadOptions) -> RawTable:
     suffixes = {_suffix(file) for file in files}
     if len(suffixes) > 1:
         raise ValueError(f"the shards mix the formats {', '.join(sorted(suffixes))}; give one.")
+    if not suffixes <= _SHARDED:  # tables under one pattern are more often separate data sets
+        raise ValueError(
+            f"{files[0].name} is in no format that comes in shards; give one file at a time, or "
+            "their folder for a data set from each."
+        )
     if suffixes == {".parquet"} and not options.transpose:
         parts = [p for file in files for p in (folder_parts(file) if file.is_dir() else [file])]
         table = concatenate(read_parquet_parts(parts, options))
@@ -116,8 +124,7 @@ def read_shards(files: list[Path], options: LoadOptions) -> RawTable:
 
 
 def _layout(table: RawTable) -> tuple[object, ...]:
-    width = None if table.is_open_ended else table.width
-    return width, table.names, table.declared, set(table.beside)
+    return table.width, table.names, set(table.beside)
 
 
 def _suffix(file: Path) -> str:

@@ -266,7 +266,7 @@ def _changes(ours: pd.DataFrame, theirs: pd.DataFrame, is_paired: bool) -> pd.Da
 
 def _describe_new_hubs(hubs: pd.DataFrame) -> str:
     named = [
-        f"{name} in {count:,} lists ({'a new item' if np.isnan(was) else f'before, {was:,.0f}'})"
+        f"{name} in {count:,} lists ({'not in the baseline' if np.isnan(was) else f'before, {was:,.0f}'})"
         for name, count, was in hubs[["id", "occurrences", "baseline_occurrences"]].itertuples(
             False
         )

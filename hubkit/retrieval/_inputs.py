@@ -85,7 +85,7 @@ def read_side(role: str, n_rows: int, given: Columns, name: str | None) -> Side:
         texts = _read_lines(texts, n_rows, given.encoding)
     elif isinstance(texts, Mapping):
         by_name = {name_text(key): text for key, text in texts.items()}
-        texts = [by_name.get(name_text(key)) for key in (range(n_rows) if ids is None else ids)]
+        texts = [by_name.get(name_text(key), "") for key in (range(n_rows) if ids is None else ids)]
         if not any(texts):
             raise ValueError(f"No key of {prefix}texts is one of the {role}; check {prefix}ids=.")
     words = _column(f"{prefix}texts", texts, n_rows, role)

@@ -84,7 +84,8 @@ class Relevance:
     def scores(self, indices: Integers, rows: Integers) -> pd.DataFrame:
         """Recall, reciprocal rank and nDCG of each judged query among `rows`, by its row."""
         rows = self.judged(rows)
-        grades, columns = self._grades(indices, rows), {}
+        grades = self._grades(indices, rows)
+        columns: dict[str, Floats] = {}
         for k, names in self._names(indices.shape[1]):
             ndcg = (grades[:, :k] * _discounts(k)).sum(axis=1) / self.ideal_dcg(k)[rows]
             columns |= dict(

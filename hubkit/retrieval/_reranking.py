@@ -112,6 +112,8 @@ def folded_lists(tried: Tried, search: AuditedSearch, judge: Judge) -> Integers 
     if not folds or not resolve_backend(options.backend).is_exact:
         return None
     final, lists = judge.parts.final, tried.lists.copy()
+    groups: Integers | Booleans
+    query_groups: Integers | Booleans
     if queries is None:
         asked, groups, query_groups = take_rows(items, final), np.arange(judge.n_items), final
     else:  # a query never lists an item of its own group

@@ -59,7 +59,8 @@ class VectorFile:
 
     def column(self, name: str) -> Any:
         """The values of a column that is not among the features."""
-        data = load(self.source, **self.options | {"ids": name})
+        options: dict[str, Any] = self.options | {"ids": name}
+        data = load(self.source, **options)
         assert isinstance(data, Dataset)
         return data.ids
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hubkit as hk
-from hubkit.retrieval import _inputs as _retrieval
+from hubkit.retrieval import _sources as _retrieval
 
 
 def measures(run):

@@ -105,6 +105,10 @@ def test_shards_of_arrays():
         hk.load("a-*.npy")
     with pytest.raises(ValueError, match="listed twice"):
         hk.load(["a-9.npy", "a-9.npy"])
+    for name in ("one.csv", "two.csv"):
+        np.savetxt(name, X, delimiter=",")
+    with pytest.raises(ValueError, match="no format that comes in shards"):
+        hk.load("*.csv")
     with pytest.raises(FileNotFoundError, match="none matches"):
         hk.load("b-*.npy")
 
@@ -160,6 +164,9 @@ def test_faulty_vectors_are_refused(change, message, name):
 
 
 def test_a_broken_line_is_named():
+    write_json_lines("b.jsonl", FRAME.assign(embedding=[["N/A"] * 8, *X[1:]]))
+    with pytest.raises(ValueError, match="b.jsonl: row 1 has no vector"):
+        hk.audit("b.jsonl")
     Path("a.jsonl").write_text('{"v": [1.5, 2]}\n\n{"v": [1.5,')
 
     with pytest.raises(ValueError, match="a.jsonl: line 3 is not JSON"):

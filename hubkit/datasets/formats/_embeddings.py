@@ -21,12 +21,13 @@ def vector_columns(frame: pd.DataFrame) -> list[Any]:
     """The columns that could be the embedding. Token numbers and ragged lists give way."""
     found: dict[Any, tuple[bool, bool]] = {}
     for name, column in frame.items():
-        sample = column.dropna()[:100] if column.dtype == object else []
-        if len(sample) and is_spark_vector(sample.iloc[0]):
+        sample = column.dropna().head(100).tolist() if column.dtype == object else []
+        vectors = list(filter(_is_vector, sample))
+        if sample and is_spark_vector(sample[0]):
             found[name] = (True, True)
-        elif len(sample) and all(map(_is_vector, sample)):
-            is_real = any(np.asarray(each).dtype.kind == "f" for each in sample)
-            found[name] = (is_real, len(set(map(len, sample))) == 1)
+        elif 2 * len(vectors) > len(sample):  # a faulty row is named when the column is read
+            is_real = any(np.asarray(each).dtype.kind == "f" for each in vectors)
+            found[name] = (is_real, len(set(map(len, vectors))) == 1)
     # Ragged whole numbers beside other features are tags or tokens.
     return [name for name, fit in found.items() if fit == max(found.values()) and any(fit)]
 
@@ -121,8 +122,8 @@ def _stacked(column: pd.Series, width: int | None, start: int) -> Any:
     for row, vector in enumerate(vectors, start):
         if not isinstance(vector, np.ndarray | list) or not len(vector):
             raise ValueError(
-                f"row {row} has no vector in column {name}; give features= a column with a list "
-                "of numbers in every row."
+                f"row {row} has no vector in column {name}; give every row a list of numbers "
+                "there, without quotes, or choose another column with features=."
             )
         width = width or len(vector)
         if len(vector) != width:

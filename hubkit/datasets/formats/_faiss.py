@@ -25,7 +25,8 @@ def read_faiss(path: Path, options: LoadOptions) -> Iterator[RawTable]:
         is_binary = stream.read(2) == b"IB"
     with open_bytes(path) as stream, decoding("a faiss index"):
         read = faiss.read_index_binary if is_binary else faiss.read_index
-        index = run_faiss(1, lambda: read(faiss.PyCallbackIOReader(stream.read)))
+        reader = faiss.PyCallbackIOReader(stream.read)  # type: ignore[attr-defined]
+        index = run_faiss(1, lambda: read(reader))
     yield table_of_index(index)
 
 
@@ -36,7 +37,7 @@ def table_of_index(index: Any) -> RawTable:
     if not index.ntotal:
         raise ValueError("the faiss index is empty; add the vectors to it first.")
     is_binary = isinstance(index, faiss.IndexBinary)
-    downcast = faiss.downcast_IndexBinary if is_binary else faiss.downcast_index
+    downcast: Any = faiss.downcast_IndexBinary if is_binary else faiss.downcast_index
     inner, ids = downcast(index), np.arange(index.ntotal)
     if hasattr(inner, "id_map"):
         inner, ids = downcast(inner.index), faiss.vector_to_array(inner.id_map)
@@ -78,7 +79,7 @@ def _from_inverted_lists(index: Any) -> tuple[Any, Any]:
     ids = np.sort(np.concatenate([get_invlist(ivf.invlists, at)[0] for at in range(ivf.nlist)]))
     if not np.diff(ids).all():
         raise ValueError("several vectors in the faiss index have one id; pass them as an array.")
-    ivf.set_direct_map_type(faiss.DirectMap.Hashtable)
+    ivf.set_direct_map_type(faiss.DirectMap.Hashtable)  # type: ignore[attr-defined]
     return np.array([copy.reconstruct(int(each)) for each in ids]), ids
 
 

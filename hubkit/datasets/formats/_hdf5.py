@@ -93,6 +93,6 @@ def table_of_anndata(data: Any, options: LoadOptions) -> RawTable:
             table.beside_names.add(column)
             table.notes.append(f"{option} from {quoted(column)}")
         elif column not in (None, False) and role != "groups":  # groups may be a file
-            known = listed([quoted(key) for key in data.obs], 8) or "its columns, but it has none"
-            raise ValueError(f"obs has no column {column!r}; give {option}= one of {known}.")
+            names = listed([quoted(key) for key in data.obs], 8) or "its columns, but it has none"
+            raise ValueError(f"obs has no column {column!r}; give {option}= one of {names}.")
     return table

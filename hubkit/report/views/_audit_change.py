@@ -36,7 +36,8 @@ class AuditChangeView:
         return record | hubs | {"changes": self.frame()}
 
     def _tables(self) -> Iterator[Table]:
-        result, rows = self._result, []
+        result = self._result
+        rows: list[list[Cell]] = []
         hubs, changes = result.new_hubs.head(self._n_shown), result.changes
         if len(hubs):
             for hub in hubs.to_dict("records"):
