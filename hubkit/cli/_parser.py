@@ -60,7 +60,11 @@ class _StoreOnce(argparse.Action):
 
 
 def add_command(
-    commands: Any, name: str, run: Callable[[argparse.Namespace], None], usage: str, summary: str
+    commands: Any,
+    name: str,
+    run: Callable[[argparse.Namespace], int | None],
+    usage: str,
+    summary: str,
 ) -> Parser:
     description = f"{summary[0].upper()}{summary[1:]}."
     parser: Parser = commands.add_parser(

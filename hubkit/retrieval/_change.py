@@ -265,12 +265,11 @@ def _changes(ours: pd.DataFrame, theirs: pd.DataFrame, is_paired: bool) -> pd.Da
 
 
 def _describe_new_hubs(hubs: pd.DataFrame) -> str:
-    named = [
-        f"{name} in {count:,} lists ({'not in the baseline' if np.isnan(was) else f'before, {was:,.0f}'})"
-        for name, count, was in hubs[["id", "occurrences", "baseline_occurrences"]].itertuples(
-            False
-        )
-    ]
+    named = []
+    for hub in hubs.itertuples():
+        was = hub.baseline_occurrences
+        before = "not in the baseline" if np.isnan(was) else f"before, {was:,.0f}"
+        named.append(f"{hub.id} in {hub.occurrences:,} lists ({before})")
     return f"{counted(len(hubs), 'new hub')}: {listed(named, 4)}."
 
 

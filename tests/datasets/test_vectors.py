@@ -125,7 +125,10 @@ def test_json_lines(encoding):
     Path("a.jsonl.gz").write_bytes(gzip.compress(content))
     Path("bare.ndjson").write_text("\n\n".join(json.dumps(row) for row in X.tolist()))
 
+    quoted = FRAME.assign(embedding=[list(map(repr, row)) for row in X.tolist()])
+
     check_audit("a.jsonl")
+    check_audit(write_json_lines("quoted.jsonl", quoted))
     check_audit("a.jsonl.gz")
     check_audit("bare.ndjson", range(60))
 

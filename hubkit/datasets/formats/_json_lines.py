@@ -1,6 +1,7 @@
 """JSON Lines: a record, or a bare vector, on each line."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from hubkit.datasets.formats._embeddings import embedding_tables, names_vectors
 from hubkit.datasets.formats._frames import table_of_frame
 
 JSON_LINES = (".jsonl", ".ndjson")
+_QUOTED_FRACTION = re.compile(r"-?[0-9]+(\.[0-9]+|(\.[0-9]+)?[eE][-+]?[0-9]+)")
 
 
 def read_json_lines(path: Path, options: LoadOptions) -> Iterator[RawTable]:
@@ -63,5 +65,7 @@ def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, value
         elif value and (kinds := set(map(type, value))) <= {int, float, type(None)}:
             yield prefix + key, np.array(value, None if kinds == {int} else float)
+        elif len(value) > 1 and all(_QUOTED_FRACTION.fullmatch(str(each)) for each in value):
+            yield prefix + key, np.array(value, float)
         else:
             yield prefix + key, json.dumps(value, ensure_ascii=False)
