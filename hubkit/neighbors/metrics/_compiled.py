@@ -174,6 +174,6 @@ def _squared_length_bounds(rows: NDArray[Any]) -> Floats:
     """A lower bound on each squared length. One value shows that most rows are long enough."""
     squares = np.square(rows[:, rows.shape[1] // 2], dtype=np.float64)
     if (is_short := squares < _SMALLEST_SQUARE).any():
-        short = rows[is_short].astype(np.float64)
+        short = np.asarray(rows[is_short], np.float64)
         squares[is_short] = np.einsum("ij,ij->i", short, short)
     return squares
