@@ -149,6 +149,7 @@ def test_the_default_methods_leave_out_what_cannot_run(metric):
         ("channels", lambda X: hk.compare((X, y), "knn", impute="mean"), "metric='dtw'"),
         ("ragged", lambda X: hk.compare((X, y), "knn", metric="heom"), "metric='dtw'"),
         ("ragged", hk.analyze, "metric='dtw'"),
+        ("ragged", lambda X: hk.AutoKNNClassifier().fit(X, y), "holds series"),
         ("plain", lambda X: hk.compare((X, y), "knn", metric="dtw", scale="minmax"), "time step"),
         ("ragged", lambda X: hk.compare((X, y), "knn", metric="dtw", scale="minmax"), "time step"),
         ("plain", lambda X: hk.FRNNClassifier(metric="dtw").fit(X, y), "no largest value"),

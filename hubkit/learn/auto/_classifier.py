@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from hubkit._core import Floats, Picklable, Seed, check_count, encode_column
-from hubkit.datasets import Nominal, NominalLike, check_nominal
+from hubkit.datasets import Nominal, NominalLike, check_nominal, refuse_series
 from hubkit.learn._checks import encode_classes
 from hubkit.learn._classifier import GraphClassifier, Prediction
 from hubkit.learn.auto._columns import NumericColumns
@@ -231,6 +231,7 @@ class AutoKNNClassifier(GraphClassifier):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _rows(self, X: RowsLike, *, reset: bool, name: str = "X") -> Rows:
+        refuse_series(X, name)
         may_hold_text = self.nominal is not None and not sparse.issparse(X)
         if not (may_hold_text or isinstance(X, pd.DataFrame | np.ma.MaskedArray)):
             X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
