@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hubkit._core import Booleans, Floats, Integers
+from hubkit._core import Booleans, Floats, Integers, check_fits_in_memory
 from hubkit.learn.auto._scalings import SCALINGS, searchable
 from hubkit.learn.voting._left_out import left_out_scores
 from hubkit.learn.voting._tally import to_probabilities
@@ -93,6 +93,10 @@ class Trials:
 
     def table(self, scalings: list[str]) -> pd.DataFrame:
         """A row for each trial, the best first."""
+        # One graph's probabilities are held at once; groups need counts for each listed pair.
+        n_tables = 64 if self.data.groups is None else 64 + 4 * KS[-1]
+        n_bytes = 8 * n_tables * len(self.data.codes) * len(self.classes)
+        check_fits_in_memory("Scoring the trials", n_bytes, "lower max_samples, or merge classes")
         records = [
             record
             for scaling in scalings
