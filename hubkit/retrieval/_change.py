@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,28 @@ from hubkit.retrieval._relevance import SCORES
 from hubkit.retrieval._trials import OVERLAP_SPREAD, Change
 from hubkit.retrieval._truth import name_text
 
-if TYPE_CHECKING:
-    from hubkit.retrieval._result import Audit
-
 CONDITIONS = ("new-hub", "worse", "severe")
 _NEW_HUB_LEVEL = 0.05
 _WORDS = {"recall": "recall", "mrr": "MRR", "ndcg": "nDCG"}
+
+
+class Findings(Protocol):
+    """What a comparison reads of an `Audit`."""
+
+    @property
+    def severity(self) -> str: ...
+    @property
+    def measures(self) -> dict[str, float]: ...
+    @property
+    def n_neighbors(self) -> int: ...
+    @property
+    def hub_threshold(self) -> int: ...
+    @property
+    def hubs(self) -> pd.DataFrame: ...
+    @property
+    def items(self) -> pd.DataFrame: ...
+    @property
+    def queries(self) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -100,7 +116,7 @@ def check_conditions(conditions: str | Iterable[str]) -> list[str]:
     return [check_choice("A condition", name.strip(), CONDITIONS) for name in names]
 
 
-def severe_failure(audit: "Audit") -> dict[str, str]:
+def severe_failure(audit: Findings) -> dict[str, str]:
     """The one condition that needs no baseline."""
     if audit.severity != "severe":
         return {}
@@ -110,7 +126,7 @@ def severe_failure(audit: "Audit") -> dict[str, str]:
     }
 
 
-def compare_audits(now: "Audit", before: "Audit") -> AuditChange:
+def compare_audits(now: Findings, before: Findings) -> AuditChange:
     if now.n_neighbors != before.n_neighbors:
         raise ValueError(
             f"The audit has lists of {now.n_neighbors}, but its baseline of {before.n_neighbors}; "
@@ -199,7 +215,7 @@ def _check_item_names(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
     return []
 
 
-def _risen_hubs(now: "Audit", before: "Audit", column: str) -> pd.DataFrame:
+def _risen_hubs(now: Findings, before: Findings, column: str) -> pd.DataFrame:
     """The hubs of `now` that `before` lacks, but not those that merely crossed the threshold.
 
     If nothing changed, an item's lists divide between two audits binomially. The test is corrected
@@ -218,7 +234,7 @@ def _risen_hubs(now: "Audit", before: "Audit", column: str) -> pd.DataFrame:
     return now.hubs.assign(**{column: old["occurrences"]})[is_new]
 
 
-def _n_lists(audit: "Audit") -> int:
+def _n_lists(audit: Findings) -> int:
     distinct = audit.items[audit.items["copy_of"] == audit.items.index]
     return int(distinct["occurrences"].sum()) // audit.n_neighbors
 

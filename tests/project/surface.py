@@ -23,7 +23,7 @@ ATTRIBUTES_SECTION = re.compile(r"^Attributes\n-+\n(.*?)(?=^\w+\n-+$|\Z)", re.MU
 NAMES = {"method": METHODS, "reduction": REDUCTION_NAMES, "backend": BACKENDS, "score": SCORES}
 # Users get these from a call, so their constructors are free to change.
 NOT_CONSTRUCTED = (
-    *(hk.Analysis, hk.Audit, hk.BayesianTest, hk.Comparison, hk.HubkitWarning),
+    *(hk.Analysis, hk.Audit, hk.AuditChange, hk.BayesianTest, hk.Comparison, hk.HubkitWarning),
     *(hk.NeighborGraph, hk.Occurrences, hk.Ranking, hk.Reducer, hk.TTest),
 )
 
@@ -96,6 +96,7 @@ def examples():
     with warnings.catch_warnings(action="ignore", category=hk.HubkitWarning):
         result = hk.compare({"a": data, "b": data}, ["hiknn", "whiknn"], **options)
         found = [data, graph, hk.occurrences(graph, y), hk.analyze(data), hk.audit(data)]
+        found.append(found[-1].compare(found[-1]))
     found += [result, result.ranking(), hk.GraphCache(), hk.Minkowski(3)]
     found += [test("whiknn", "hiknn", dataset="a") for test in (result.test, result.bayesian_test)]
     for kind in public_classes():
