@@ -67,7 +67,7 @@ class OffsetSearch:
         values = np.hstack([sums[asked], distances + self.offsets[rows]])
         rows = np.hstack([indices[asked], np.where(is_missing, NO_ITEM, rows)])
         order = np.lexsort((rows, values))[:, : indices.shape[1]]
-        rows, values = (np.take_along_axis(array, order, axis=1) for array in (rows, values))
+        rows, values = np.take_along_axis(rows, order, 1), np.take_along_axis(values, order, 1)
         is_whole_layer = is_missing[:, -1] | (places.shape[1] == len(layer.rows))
         proved = is_whole_layer | (distances[:, -1] + layer.least_offset > values[:, -1])
         indices[asked[proved]], sums[asked[proved]] = rows[proved], values[proved]

@@ -50,7 +50,8 @@ class PackedBitMetric(BitMetric):
         return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.uint8)
 
     def pairwise(self, queries: Floats, items: Floats) -> Floats:
-        unpacked = (np.unpackbits(self.as_bytes(rows), axis=1) for rows in (queries, items))
+        octets = self.as_bytes(queries), self.as_bytes(items)
+        unpacked = (np.unpackbits(rows, axis=1).astype(np.float64) for rows in octets)
         return ScipyMetric("jaccard" if self.over_union else "hamming").pairwise(*unpacked)
 
     def unit_cube_diameter(self, n_features: int) -> None:

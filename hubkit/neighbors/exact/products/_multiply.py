@@ -289,10 +289,11 @@ def _multiply_words(
                         store(builder, add(total, load(builder, place, lanes)), place)
 
         def multiply_all(height: int) -> None:
+            (left, right), (top, bottom) = columns, rows
             with (
-                cgutils.for_range_slice(builder, *columns, I64(2 * lanes)) as (column, _),
-                cgutils.for_range_slice(builder, *rows, I64(height)) as (row, _),
-                cgutils.for_range_slice(builder, *words, run) as (first, _),
+                cgutils.for_range_slice(builder, left, right, I64(2 * lanes)) as (column, _),
+                cgutils.for_range_slice(builder, top, bottom, I64(height)) as (row, _),
+                cgutils.for_range_slice(builder, words[0], words[1], run) as (first, _),
             ):
                 multiply_run(row, height, column, first)
 

@@ -145,7 +145,7 @@ def _round_to_bytes(
                 second += code * in_second_half[at]
                 squares += (exact - code) * (exact - code)
             half_sums[row, run, 0], half_sums[row, run, 1] = both - second, second
-            total += squares
+            total += float(squares)
         stretches[row], moved[row] = stretch, math.sqrt(total)
 
 
