@@ -123,10 +123,10 @@ def run(args: Namespace) -> None:
     cv, shape = _splitter(args), _flags.given(args, ("n_splits", "n_repeats"))
     with _flags.search(args, takes_client=True) as search:
         methods = args.methods or default_methods(IndexOptions(args.metric), args.reduction)[0]
-        ComparisonOptions(**options).check(
-            methods, args.scoring or default_scores(args.methods), ks
-        )
+        asked = ComparisonOptions(**options)
+        asked.check(methods, args.scoring or default_scores(args.methods), ks)
         datasets = _flags.load_all(args, test=args.test)
+        asked.check_ranks(len(datasets), len(methods))
         if shape and cv is not None:
             warn("--folds and --repeats are not used with --cv.")
         elif shape and (split := [data.name for data in datasets if data.splits]):

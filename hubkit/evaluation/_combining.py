@@ -11,7 +11,14 @@ from hubkit._core import INCIDENTAL, check_choice, listed, warn
 from hubkit.preprocessing import IMPUTATIONS
 from hubkit.scores import Score
 
-_TABLES = ("scores", "choices", "predictions", "pooled_scores", "reordered_scores")
+_TABLES = (
+    "scores",
+    "choices",
+    "predictions",
+    "pooled_scores",
+    "reordered_scores",
+    "missed_classes",
+)
 _RUN = ["dataset", "method", "k"]
 
 
@@ -25,12 +32,16 @@ class Result(Protocol):
     versions: dict[str, str]
     notes: list[str]
     predictions: pd.DataFrame | None
+    reordered_scores: pd.DataFrame | None
+    missed_classes: pd.DataFrame | None
     call: str | None
 
     @property
     def score_names(self) -> list[str]: ...
 
     def score_named(self, name: str) -> Score: ...
+
+    def summary_rows(self, dataset: str, score: str) -> list[dict[str, Any]]: ...
 
 
 def select(

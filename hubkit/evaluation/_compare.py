@@ -25,6 +25,7 @@ from hubkit.evaluation._methods import (
     plan_runs,
     unequal_terms,
 )
+from hubkit.evaluation._notes import missed_warning
 from hubkit.evaluation._order_check import check_order
 from hubkit.evaluation._problems import make_problem, named_datasets
 from hubkit.evaluation._tables import result_tables
@@ -228,9 +229,10 @@ def compare(
         **result_tables(jobs, outcomes),
     )
     for job, outcome in zip(jobs, outcomes, strict=True):
-        found = [*remarks(job, outcome), check_order(result, job, outcome, run)]
+        missed = missed_warning(result.missed_classes, job.problem.name)
+        found = [*remarks(job), missed, check_order(result, job, outcome, run)]
         if any(found):
-            notes.append(f"{job.problem.name}: {' '.join(found).strip()}")
+            notes.append(f"{job.problem.name}: {' '.join(filter(None, found))}")
     for note in notes:
         warn(note)
     return result

@@ -15,6 +15,7 @@ from scipy import sparse
 from hubkit._core import Floats, PathLike, check_choice, check_fits_in_memory, warn, write_text
 from hubkit._displayable import Displayable
 from hubkit.evaluation import _combining, _storage
+from hubkit.evaluation._notes import restated_notes
 from hubkit.evaluation.statistics._order import (
     REACH,
     changed_marks,
@@ -86,6 +87,9 @@ class Comparison(Displayable):
     reordered_scores : DataFrame or None
         The rows of `scores` that came out otherwise with the rows and classes in another `order`,
         which is numbered from 1.
+    missed_classes : DataFrame or None
+        A row for each class that a test fold holds and a method never predicts: `dataset`,
+        `method`, `k`, the class's `code` (its place among the sorted labels) and `label` as text.
     """
 
     scores: pd.DataFrame
@@ -100,6 +104,7 @@ class Comparison(Displayable):
     call: str | None = None
     pooled_scores: pd.DataFrame | None = None
     reordered_scores: pd.DataFrame | None = None
+    missed_classes: pd.DataFrame | None = None
 
     @property
     def score_names(self) -> list[str]:
@@ -261,8 +266,8 @@ class Comparison(Displayable):
     ) -> "Comparison":
         """Return the comparison of some data sets and methods, in the order given.
 
-        Tests, corrections and ranks then cover these alone. A data set's own name selects it at
-        every level of noise.
+        Tests, corrections, ranks and warnings then cover these alone. A data set's own name selects
+        it at every level of noise.
 
         Examples
         --------
@@ -271,7 +276,8 @@ class Comparison(Displayable):
         >>> result.select(datasets=["iris"], methods=["hiknn", "knn"])
         <Comparison of hiknn, knn on iris>
         """
-        return replace(self, **_combining.select(self, datasets, methods))
+        part = replace(self, **_combining.select(self, datasets, methods))
+        return replace(part, notes=restated_notes(part, [self]))
 
     @classmethod
     def merge(cls, comparisons: Iterable["Comparison | PathLike"]) -> "Comparison":
@@ -293,7 +299,8 @@ class Comparison(Displayable):
         if not given or not all(isinstance(each, Comparison | str | os.PathLike) for each in given):
             raise ValueError("merge takes a list of comparisons, or of their saved files.")
         parts = [each if isinstance(each, Comparison) else cls.load(each) for each in given]
-        return cls(**_combining.merge(parts))
+        merged = cls(**_combining.merge(parts))
+        return replace(merged, notes=restated_notes(merged, parts))
 
     def confusion_matrix(
         self, method: str, *, dataset: str | None = None, n_neighbors: int | None = None
@@ -315,6 +322,8 @@ class Comparison(Displayable):
 
         :meta private:
         """
+        if not self.datasets["n_classes"].any():
+            raise ValueError("Regressors have no confusion matrix; see their predictions instead.")
         if self.predictions is None:
             raise ValueError("No predictions were kept; pass keep_predictions=True to compare.")
         dataset = _choose("dataset", dataset, list(self.datasets["dataset"]))

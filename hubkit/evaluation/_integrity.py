@@ -23,6 +23,7 @@ def check_tables(fields: dict[str, Any]) -> None:
         "choices": (["dataset", "method"], ["repeat", "fold"]),
         "predictions": ([*KEY_COLUMNS, "label", "predicted"], ["row"]),
         "reordered_scores": (KEY_COLUMNS, ["order", *scoring]),
+        "missed_classes": ([*_RUN, "label"], ["code"]),
     }
     if (pooled := fields["pooled_scores"]) is not None:
         layouts["pooled_scores"] = [*_RUN, "repeat"], [s for s in scoring if s in pooled] or scoring

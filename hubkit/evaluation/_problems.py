@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from hubkit._core import Integers, content_hash, encode_column, one_line
+from hubkit._core import Booleans, Integers, content_hash, encode_column, one_line
 from hubkit.datasets import (
     Dataset,
     Nominal,
@@ -75,6 +75,13 @@ class Problem:
         half_ranges[[column for feature in self.nominal for column in feature]] = 0.5
         varying = half_ranges[half_ranges > 0]
         return not len(varying) or bool(0.99 * varying.max() <= varying.min())
+
+    def tested_classes(self) -> Booleans:
+        """For each class, whether some test fold holds it."""
+        tested = np.zeros(len(self.classes), np.bool_)
+        for split in self.splits:
+            tested[self.codes[split.test]] = True
+        return tested
 
     def splits_hash(self) -> str:
         return content_hash(*(rows for s in self.splits for rows in (s.test, s.listed_train)))

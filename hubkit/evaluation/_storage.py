@@ -16,7 +16,7 @@ _TABLES = ("scores", "datasets", "choices", "predictions")
 _RECORDS = {"methods": dict, "settings": dict, "versions": dict, "notes": list}
 # Since version 2. A file may lack any of these.
 _OPTIONAL_RECORDS = {"score_facts": dict, "call": str}
-_OPTIONAL_TABLES = ("pooled_scores", "reordered_scores")
+_OPTIONAL_TABLES = ("pooled_scores", "reordered_scores", "missed_classes")
 _DTYPES = {"integer": "int64", "optional_integer": "Int64", "number": "float64", "any": "object"}
 
 

@@ -27,12 +27,14 @@ def result_tables(jobs: list[Job], outcomes: list[Outcome]) -> dict[str, Any]:
     if jobs[0].keep_predictions:
         predictions = pd.concat([_predictions(*each) for each in done], ignore_index=True)
     pooled = [_pooled_scores(job, outcome) for job, outcome in done if job.pooled]
+    missed = [table for each in done if (table := _missed_classes(*each)) is not None]
     return {
         "scores": scores,
         "pooled_scores": pd.concat(pooled, ignore_index=True) if pooled else None,
         "datasets": pd.DataFrame([_dataset_record(*each) for each in done]),
         "choices": _choices(scores, choices),
         "predictions": predictions,
+        "missed_classes": pd.concat(missed, ignore_index=True) if missed else None,
     }
 
 
@@ -83,6 +85,18 @@ def _predictions(job: Job, outcome: Outcome) -> pd.DataFrame:
         "predicted": predicted if problem.is_regression else labels[predicted],
     }
     return pd.DataFrame(_keys(job, numbers) | columns)
+
+
+def _missed_classes(job: Job, outcome: Outcome) -> pd.DataFrame | None:
+    problem = job.problem
+    if problem.is_regression:
+        return None
+    rows, codes = np.nonzero(problem.tested_classes() & ~outcome["ever_predicted"])
+    if not len(rows):
+        return None
+    runs = pd.DataFrame(_keys(job, np.zeros(1, np.int64)))[["dataset", "method", "k"]]
+    labels = [str(label) for label in problem.classes[codes].tolist()]
+    return runs.iloc[rows].assign(code=codes, label=labels)
 
 
 def _choices(scores: pd.DataFrame, texts: NDArray[np.str_]) -> pd.DataFrame | None:

@@ -86,6 +86,21 @@ def test_each_level_of_noise_is_its_own_run_and_is_ranked_alone(compared, capsys
 
 
 @pytest.mark.parametrize(
+    "flags",
+    [
+        "wine --table ranks",
+        "wine --label-noise 0,0.2 --table pairs",
+        "wine iris --methods knn --table ranks",
+    ],
+)
+def test_impossible_ranks_are_refused_before_the_run(hubkit, tmp_path, flags):
+    run = hubkit(f"compare {flags} --output run.json")
+
+    assert run.status == 2 and "Ranks need two data sets and two methods" in run.err[-1]
+    assert not (tmp_path / "run.json").exists()
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         ("--methods absent_module:Mine", "cannot import absent_module"),

@@ -26,7 +26,7 @@ METHODS = {
     "tuned,k": ("h-fnn", {"n_neighbors": "auto"}),
 }
 SETS, NAMES = tuple(DATA), tuple(METHODS)
-TABLES = ["scores", "datasets", "choices", "predictions", "pooled_scores"]
+TABLES = ["scores", "datasets", "choices", "predictions", "pooled_scores", "missed_classes"]
 
 
 @cache
@@ -70,6 +70,19 @@ def test_tiles_merge_into_the_whole_and_a_shared_baseline_counts_once(tmp_path):
     assert merged.render("markdown") == run().render("markdown")
     merged.save(tmp_path / "merged.json")
     assert_same(hk.Comparison.load(tmp_path / "merged.json"), run())
+
+
+def test_warnings_are_about_the_methods_that_are_left(tmp_path):
+    run().save(tmp_path / "whole.json")
+    whole = hk.Comparison.load(tmp_path / "whole.json")
+    assert "decides ties" in " ".join(whole.notes) and "each never predicts" in whole.notes[-1]
+
+    parts = [whole.select(methods=name) for name in ("knn", "hiknn")]
+
+    for part in parts:
+        assert part.notes == run(SETS, tuple(part.methods)).notes
+    assert "hiknn" not in " ".join(parts[0].notes)
+    assert hk.Comparison.merge(parts).notes == run(SETS, ("knn", "hiknn")).notes
 
 
 def test_runs_at_other_k_become_a_sweep_and_the_call_repeats_it():

@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 from hubkit._core import check_fits_in_memory, listed
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation.folds._splits import folds_per_repeat
-from hubkit.evaluation.running._job import Job, Outcome
+from hubkit.evaluation.running._job import Job
 from hubkit.evaluation.running._runs import is_pairwise
 from hubkit.preprocessing import check_features, steps_for
 from hubkit.scores import (
@@ -67,7 +67,7 @@ def _check_score(score: Score, job: Job) -> None:
             )
 
 
-def remarks(job: Job, outcome: Outcome) -> list[str]:
+def remarks(job: Job) -> list[str]:
     """What a reader of one data set's scores should be told."""
     problem, found = job.problem, []
     if _splits_a_group(problem):
@@ -75,10 +75,10 @@ def remarks(job: Job, outcome: Outcome) -> list[str]:
             "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
             "them together."
         )
-    return found if problem.is_regression else found + _remarks_on_classes(job, outcome)
+    return found if problem.is_regression else found + _remarks_on_classes(job)
 
 
-def _remarks_on_classes(job: Job, outcome: Outcome) -> list[str]:
+def _remarks_on_classes(job: Job) -> list[str]:
     problem, found = job.problem, []
     sizes, n_folds = np.bincount(problem.codes), folds_per_repeat(problem.splits)
     is_k_fold = sum(len(split.test) for split in problem.splits[:n_folds]) == len(problem.codes)
@@ -102,23 +102,10 @@ def _remarks_on_classes(job: Job, outcome: Outcome) -> list[str]:
             f"Several classes are the smallest; the minority is taken to be the last by name, "
             f"{problem.classes[smallest_class(problem.codes)]}."
         )
-    tested = np.zeros(len(sizes), np.bool_)
-    for split in problem.splits:
-        tested[problem.codes[split.test]] = True
+    tested = problem.tested_classes()
     if not tested.all() and any(score.averages_over_classes for score in job.scoring):
         untested = listed(problem.classes[~tested].tolist(), 8)
         found.append(f"The scores leave out the classes that no test fold holds: {untested}.")
-    missed = tested & ~outcome["ever_predicted"]
-    if missed.any():
-        names = list(dict.fromkeys(job.runs[row].name for row in np.flatnonzero(missed.any(1))))
-        classes = problem.classes[missed.any(0)].tolist()
-        verb = "never predicts" if len(names) == 1 else "each never predicts"
-        what = (
-            f"class {classes[0]}"
-            if len(classes) == 1
-            else f"some of the classes {listed(classes, 8)}"
-        )
-        found.append(f"{listed(names, 12)} {verb} {what}; accuracy alone hides this.")
     return found
 
 

@@ -115,6 +115,14 @@ class ComparisonOptions:
                 f"at_k is {self.at_k}, but no method runs at that k; choose another at_k=."
             )
 
+    def check_ranks(self, n_datasets: int, n_methods: int) -> None:
+        """Levels of noise do not count as data sets."""
+        if self.table in ("ranks", "pairs") and min(n_datasets, n_methods) < 2:
+            raise ValueError(
+                f"Ranks need two data sets and two methods, got {n_datasets} and {n_methods}; "
+                "pass table='means'."
+            )
+
 
 def check_table_label(table: str | None, caption: str, label: str) -> None:
     if (caption or label) and table is None:
@@ -144,6 +152,7 @@ class Statistics:
             ranked = ranked[ranked["label_noise"] == self.noise_levels[-1]]
         self.ranked_datasets: list[str] = list(ranked["dataset"])
         self.n_ranked = len(ranked)
+        options.check_ranks(self.n_ranked, len(result.methods))
         scores = [options.score] if options.score else result.score_names
         scores = scores[:1] if options.table else scores
         self.notations = [self._notation(name) for name in scores]

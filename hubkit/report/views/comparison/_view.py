@@ -104,10 +104,7 @@ class ComparisonView:
             case "means":
                 found = [qualified(tables.overview(stats, notation))]
             case "ranks" | "pairs":
-                if not (ranking := stats.rankings.get(notation.score.name)):
-                    raise ValueError(
-                        "Ranks need two data sets and two methods; pass table='means'."
-                    )
+                ranking = stats.rankings[notation.score.name]
                 make = _ranking.ranks if options.table == "ranks" else _ranking.pairs
                 found = [qualified(make(ranking, notation.name, stats.ranked_at))]
             case "details":
