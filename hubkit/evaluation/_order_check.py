@@ -10,23 +10,19 @@ import pandas as pd
 
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._configured import innermost
-from hubkit.evaluation._problems import Problem
 from hubkit.evaluation._tables import score_table
 from hubkit.evaluation.running._job import Job, Outcome
 from hubkit.evaluation.running._reordered import ReorderedJob
 from hubkit.evaluation.running._runs import Kind, Run, is_pairwise
 from hubkit.evaluation.statistics._order import REACH, order_warning
 from hubkit.neighbors import IndexOptions
-from hubkit.search import SearchEstimator, SearchSpec
+from hubkit.search import SearchEstimator, SearchSpec, heavily_tied
 
 Execute = Callable[[list[Job]], list[Outcome]]
 
 # Where fewer lists end in a tie, the reversed order is the only one that is tried.
 _COMMON_TIES = 0.05
 _CLOSE_CALL = 8.0  # as `REACH`, which a few orders cannot measure well
-# A method that makes its own searches is fitted again only if ties fill this much of the lists.
-_HEAVY_TIES = 0.25
-_SAMPLED_LISTS = 32
 
 
 def check_order(result: Comparison, job: Job, outcome: Outcome, execute: Execute) -> str:
@@ -63,15 +59,16 @@ def check_order(result: Comparison, job: Job, outcome: Outcome, execute: Execute
 
 
 def _with_unseen_ties(job: Job, outcome: Outcome) -> Outcome:
-    """Mark the folds of methods whose lists no fold sees, going by a sample of the data."""
+    """Mark the folds of methods whose lists no fold sees, if a sample shows heavy ties."""
     ks = [
         (run.k or _chosen_k(run, choices)) if _hides_its_lists(run) else None
         for run, choices in zip(job.runs, outcome["choices"], strict=True)
     ]
-    if not any(ks):
+    if not any(ks) or (rows := job.problem.numbers()) is None:
         return outcome
-    shares = _tied_entries(job.problem, {k for k in ks if k})
-    is_heavy = np.array([[shares.get(k or 0, 0.0) >= _HEAVY_TIES] for k in ks])
+    index = SearchSpec.resolve(IndexOptions(cache=False)).index(rows)
+    heavy = heavily_tied(index, rows, {k for k in ks if k}, are_items=True)
+    is_heavy = np.array([[k in heavy] for k in ks])
     return outcome | {
         "is_tied": outcome["is_tied"] | is_heavy,
         "tied_share": np.where(is_heavy, 1.0, outcome["tied_share"]),
@@ -100,23 +97,3 @@ def _hides_its_lists(run: Run) -> bool:
         return True
     search = SearchSpec.of(model)
     return search.is_exact and not search.draws_ties
-
-
-def _tied_entries(problem: Problem, ks: set[int]) -> dict[int, float]:
-    """For each k, the share of a sample's neighbours that are as far as the first one left out."""
-    rows = problem.numbers()
-    if rows is None:
-        return {}
-    index = SearchSpec.resolve(IndexOptions(cache=False)).index(rows)
-    sample = np.random.default_rng(0).permutation(rows.shape[0])[:_SAMPLED_LISTS]
-    nearest = np.vstack(
-        [
-            np.sort(distances)[:, 1 : max(ks) + 2].copy()  # the first is the row itself
-            for _, distances in index.distance_blocks(rows[sample])
-        ]
-    )
-    return {
-        k: float(np.isclose(nearest[:, :k], nearest[:, k, None], rtol=1e-9, atol=0).mean())
-        for k in ks
-        if k < nearest.shape[1]
-    }

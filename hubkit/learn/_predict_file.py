@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from tqdm import tqdm
 
-from hubkit._core import Floats, PathLike, Seed, atomic_write, blocks, check_choice, csv_text
+from hubkit._core import Floats, PathLike, Seed, atomic_write, blocks, check_choice, csv_text, warn
 from hubkit.datasets import Dataset, load_for_prediction, nominal_of
 from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
 from hubkit.learn.auto._classifier import AutoKNNClassifier
-from hubkit.neighbors import TIE_RULES, Ties
+from hubkit.learn.voting._base import NeighborClassifier
+from hubkit.neighbors import TIE_RULES, NeighborIndex, Ties
 from hubkit.preprocessing import Preprocessor, StepLike
-from hubkit.search import input_metric, set_nominal
+from hubkit.search import SAMPLED_LISTS, heavily_tied, input_metric, set_nominal
 
 # Neighbours or probabilities held at once.
 _CELLS_AT_ONCE = 2**19
@@ -64,7 +65,7 @@ def predict_file(
         takes them as they are.
     ties : {"first", "random"}, default="first"
         "random" has one of hubkit's classifiers draw among equally near rows and tied classes.
-        The default leaves a classifier object with its own rule.
+        The default leaves a classifier object with its own rule, and warns of heavy ties.
     random_state : int or None, default=0
         Seeds those draws.
     progress : bool, optional
@@ -142,6 +143,7 @@ def predict_rows(
                 write(csv_text(table, header=not n_rows))
                 if not n_rows:  # measuring it takes an exact search
                     recall = measured
+                    _warn_of_ties(model, X)
                 n_rows += len(table)
                 n_right += np.nan if chunk.y is None else np.sum(chunk.y[rows] == labels)
                 bar.update(len(table))
@@ -155,6 +157,20 @@ def _classify(model: Any, X: Any, with_recall: bool) -> tuple[NDArray[Any], Floa
         codes, probabilities, recall = model._prediction(X, with_recall=with_recall)
         return model.classes_[codes], probabilities, recall
     return model.predict(X), model.predict_proba(X), None
+
+
+def _warn_of_ties(model: Any, X: Any) -> None:
+    if not isinstance(model, NeighborClassifier) or family_of(model) is None:
+        return
+    index = model._searcher.source
+    if model._tie_seed is not None or not isinstance(index, NeighborIndex):
+        return
+    queries = index.check_queries(X)
+    if queries.shape[0] >= SAMPLED_LISTS and heavily_tied(index, queries, [model.n_neighbors]):
+        warn(
+            "Many training rows are equally near, so their order picks a quarter or more of the "
+            "neighbours, and can change the predictions; pass ties='random' to draw them instead."
+        )
 
 
 @contextmanager

@@ -87,3 +87,16 @@ def test_neither_file_is_overwritten(files, which):
     with pytest.raises(ValueError, match="it is an input"):
         hk.predict_file(files[0], files[1], files[which])
     assert files[which].read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("levels", "ties", "n_warnings"), [(2, "first", 1), (2, "random", 0), (10**6, "first", 0)]
+)
+def test_heavy_ties_draw_one_warning(levels, ties, n_warnings, tmp_path, monkeypatch, recwarn):
+    monkeypatch.setattr(_predictions, "_CELLS_AT_ONCE", 16 * 40)
+    table = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(120, 3)), None, [*"abc"])
+    table.assign(label=np.repeat(["x", "y"], 60)).to_csv(path := tmp_path / "rows.csv", index=False)
+
+    hk.predict_file(path, path, io.StringIO(), ties=ties)
+
+    assert sum("ties='random'" in str(each.message) for each in recwarn) == n_warnings
