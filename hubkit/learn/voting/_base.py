@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, Integers, Seed, check_count, check_fits_in_memory
+from hubkit._core import Floats, Integers, Seed, blocks, check_count, check_fits_in_memory, is_ours
 from hubkit.learn._checks import (
     check_class_count,
     check_neighbor_count,
@@ -15,6 +15,7 @@ from hubkit.learn._checks import (
     refuse_signed,
 )
 from hubkit.learn._classifier import Depths, GraphClassifier, LabelledFold, Prediction
+from hubkit.learn.voting._tables import VotesOf
 from hubkit.learn.voting._tally import sum_votes, to_probabilities
 from hubkit.neighbors import (
     BackendLike,
@@ -29,6 +30,10 @@ from hubkit.neighbors import (
 )
 from hubkit.reduction import ReductionLike
 from hubkit.search import SearchSpec
+
+# Rows times classes. Above this, a fold's votes are made for a few test rows' neighbours at a time.
+MOST_VOTES = 2**22
+_VOTES_AT_ONCE = 2**18
 
 
 class NeighborClassifier(GraphClassifier):
@@ -204,6 +209,14 @@ class NeighborClassifier(GraphClassifier):
                 wanted = depth, k
                 graph = fold.training_graph(search, depth) if depth else None
                 test_graph = fold.test_graph(search, k)
+            if n_rows * len(fold.classes) > MOST_VOTES and is_ours(estimator):
+                votes_of = estimator._votes_of(graph, fold.codes)  # type: ignore[arg-type]
+                if votes_of is not None:
+                    probabilities = estimator._vote_in_blocks(votes_of, test_graph, fold.prior)
+                    codes = draw_best(probabilities, fold.test_keys(search))
+                    recall = test_graph.recall if with_recall else None
+                    yield place, Prediction(codes, probabilities, recall)
+                    continue
             model = object.__new__(type(estimator))  # `clone` would take longer than the fit
             model.__dict__.update(estimator.__dict__)
             # Cutting and scaling a fold's rows can cost more than its graphs, so only on demand.
@@ -212,6 +225,23 @@ class NeighborClassifier(GraphClassifier):
             model._fit_graph(graph, fold.codes, fold.classes, fold.prior)
             queries = fold.rows(search)[1] if model._defines("query_scores") else None
             yield place, model._vote(test_graph, with_recall, queries, fold.test_keys(search))
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf | None:
+        """A function that gives any rows of `votes`, to the bit, without making the table."""
+        return None
+
+    def _vote_in_blocks(self, votes_of: VotesOf, graph: NeighborGraph, prior: Floats) -> Floats:
+        shape = (len(graph), len(prior))
+        check_fits_in_memory("A fold's probabilities", 16 * shape[0] * shape[1], "use more folds")
+        probabilities = np.empty(shape)
+        for rows in blocks(len(graph), max(1, _VOTES_AT_ONCE // (graph.n_neighbors * len(prior)))):
+            voters, places = np.unique(graph.indices[rows], return_inverse=True)
+            distances = None if graph.distances is None else graph.distances[rows]
+            indices = places.reshape(-1, graph.n_neighbors)
+            lists = NeighborGraph(indices, distances, len(voters), same_points=False)
+            scores = self.class_scores(lists, votes_of(voters))
+            probabilities[rows] = to_probabilities(scores, prior)
+        return probabilities
 
     def _defines(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(NeighborClassifier, hook)

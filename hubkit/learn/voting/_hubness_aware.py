@@ -1,12 +1,19 @@
 """Classifiers whose votes depend on where a point has occurred as a neighbour."""
 
 import numpy as np
+from scipy import sparse
 
 from hubkit._core import Floats, Integers, Seed, check_choice
-from hubkit.hubness import OccurrenceWeights, check_occurrence_weights, class_occurrences
+from hubkit.hubness import (
+    OccurrenceWeights,
+    check_occurrence_weights,
+    class_occurrences,
+    entry_weights,
+)
 from hubkit.learn._checks import check_number
 from hubkit.learn.voting import _tables as tables
 from hubkit.learn.voting._base import NeighborClassifier
+from hubkit.learn.voting._tables import EVERY_POINT, Counts, Points, VotesOf, rows_of
 from hubkit.learn.voting._tally import TIE_TOLERANCE, sum_votes
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Ties
 from hubkit.reduction import ReductionLike
@@ -32,6 +39,16 @@ class OccurrenceClassifier(NeighborClassifier):
         if graph.n_neighbors != self.n_neighbors:
             graph = graph.truncate(self.n_neighbors)
         return class_occurrences(graph, y, tables.count_classes(y), self.occurrence_weights)
+
+    def _sparse_class_hubness(self, graph: NeighborGraph, y: Integers) -> sparse.csr_array:
+        graph = graph.truncate(self.n_neighbors)
+        weights = entry_weights(graph, self.occurrence_weights)
+        return tables.sparse_counts(
+            graph.indices.ravel(),
+            y.repeat(graph.n_neighbors),
+            None if weights is None else weights.ravel(),
+            (len(y), tables.count_classes(y)),
+        )
 
 
 class HWKNNClassifier(OccurrenceClassifier):
@@ -69,6 +86,9 @@ class HWKNNClassifier(OccurrenceClassifier):
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return, for each point's own class, a weight that falls with its bad occurrences."""
         return tables.bad_hubness_votes(self._class_hubness(graph, y), y)
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        return tables.bad_hubness_votes_of(self._sparse_class_hubness(graph, y), y)
 
 
 class HFNNClassifier(OccurrenceClassifier):
@@ -131,24 +151,36 @@ class HFNNClassifier(OccurrenceClassifier):
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return each class's share of a point's occurrences, or an estimate for an anti-hub."""
-        counts = self._class_hubness(graph, y)
-        votes = tables.smoothed_shares(counts, y, self.smoothing)
-        if self.theta <= 0 and self.antihub_estimate == "crisp":
-            return votes  # with no occurrences, the shares are the crisp estimate already
-        is_antihub = counts.sum(axis=1) <= self.theta
-        return np.where(is_antihub[:, None], self._estimates(graph, y, counts), votes)
+        return self._votes_from(self._class_hubness(graph, y), graph, y)(EVERY_POINT)
 
-    def _estimates(self, graph: NeighborGraph, y: Integers, counts: Floats) -> Floats:
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        return self._votes_from(self._sparse_class_hubness(graph, y), graph, y)
+
+    def _votes_from(self, counts: Counts, graph: NeighborGraph, y: Integers) -> VotesOf:
+        by_class = tables.class_to_class(counts, y) if self.antihub_estimate == "global" else None
+
+        def votes_of(points: Points) -> Floats:
+            own = rows_of(counts, points)
+            votes = tables.smoothed_shares(own, y[points], self.smoothing)
+            if self.theta <= 0 and self.antihub_estimate == "crisp":
+                return votes  # with no occurrences, the shares are the crisp estimate already
+            is_antihub = own.sum(axis=1) <= self.theta
+            return np.where(is_antihub[:, None], self._estimates(graph, y, by_class, points), votes)
+
+        return votes_of
+
+    def _estimates(
+        self, graph: NeighborGraph, y: Integers, by_class: Counts | None, points: Points
+    ) -> Floats:
         if self.antihub_estimate == "local1":
-            return tables.local_shares(graph, y, self.smoothing)
+            return tables.local_shares(graph, y, self.smoothing, points)
         if self.antihub_estimate == "local2":
-            return tables.keller_votes(graph, y, self.smoothing)
-        crisp = np.eye(counts.shape[1])
-        is_global = self.antihub_estimate == "global"
-        by_class = (tables.class_to_class(counts, y) if is_global else crisp) + self.smoothing
-        totals = by_class.sum(axis=1, keepdims=True)
+            return tables.keller_votes(graph, y, self.smoothing, points)
+        crisp = tables.own_class_votes(y, 1.0, points)
+        counts = (crisp if by_class is None else rows_of(by_class, y[points])) + self.smoothing
+        totals = counts.sum(axis=1, keepdims=True)
         # Without smoothing, a class that never occurs has no shares, and stays crisp.
-        return np.divide(by_class, totals, out=crisp, where=totals > 0)[y]
+        return np.divide(counts, totals, out=crisp, where=totals > 0)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -195,14 +227,20 @@ class HIKNNClassifier(OccurrenceClassifier):
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return a blend of each point's label and class hubness, times its self-information."""
-        counts = self._class_hubness(graph, y)
-        # A larger count would have negative self-information, and vote against its own class.
+        return tables.information_votes(self._checked(self._class_hubness(graph, y), y), y)
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        counts = self._checked(self._sparse_class_hubness(graph, y), y)
+        return tables.information_votes_of(counts, y)
+
+    def _checked(self, counts: Counts, y: Integers) -> Counts:
+        """A larger count would have negative self-information, and vote against its own class."""
         if callable(self.occurrence_weights) and (most := counts.sum(axis=1).max()) > len(y) - 1:
             raise ValueError(
                 f"occurrence_weights gives a point {most:g} occurrences, but HIKNN allows at most "
                 f"{len(y) - 1} among {len(y)} rows; make it return weights of at most 1."
             )
-        return tables.information_votes(counts, y)
+        return counts
 
 
 class NHBNNClassifier(OccurrenceClassifier):
@@ -246,19 +284,30 @@ class NHBNNClassifier(OccurrenceClassifier):
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return the logarithm of each point's factors, plus a k-th of that of the priors."""
-        counts = self._class_hubness(graph, y)
+        return self._votes_from(self._class_hubness(graph, y), y)(EVERY_POINT)
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        return self._votes_from(self._sparse_class_hubness(graph, y), y)
+
+    def _votes_from(self, counts: Counts, y: Integers) -> VotesOf:
         (n_points, n_classes), k = counts.shape, int(self.n_neighbors)
         sizes = np.bincount(y).astype(np.float64)
         smoothing, epsilon = 1 / (2 * n_classes), 1e-5
-        factors = counts + tables.own_class_votes(y) + smoothing
-        factors /= k * sizes + n_points * smoothing
+        by_class = tables.class_to_class(counts, y)
 
-        by_class = tables.class_to_class(counts, y) + epsilon
-        by_class /= (k + 1) * np.outer(sizes, sizes) + n_classes * epsilon
-        antihubs = np.flatnonzero(counts.sum(axis=1) <= self.theta)
-        own, pooled = _shares(factors[antihubs]), _shares(by_class)[y[antihubs]]
-        factors[antihubs] = self.a * own + (1 - self.a) * pooled
-        return np.log(factors) + np.log(sizes / n_points) / k
+        def votes_of(points: Points) -> Floats:
+            own = rows_of(counts, points)
+            factors = own + tables.own_class_votes(y, 1.0, points) + smoothing
+            factors /= k * sizes + n_points * smoothing
+
+            antihubs = np.flatnonzero(own.sum(axis=1) <= self.theta)
+            codes = y[points][antihubs]
+            pooled = rows_of(by_class, codes) + epsilon
+            pooled /= (k + 1) * np.outer(sizes[codes], sizes) + n_classes * epsilon
+            factors[antihubs] = self.a * _shares(factors[antihubs]) + (1 - self.a) * _shares(pooled)
+            return np.log(factors) + np.log(sizes / n_points) / k
+
+        return votes_of
 
     def class_scores(self, query_graph: NeighborGraph, votes: Floats) -> Floats:
         """Return the product of prior and factors, relative to the best class's."""

@@ -1,11 +1,20 @@
 """Voting classifiers that read labels and no occurrences."""
 
+from functools import partial
+
 import numpy as np
 
 from hubkit._core import Floats, Integers, Seed
 from hubkit.learn._checks import check_number
 from hubkit.learn.voting._base import NeighborClassifier
-from hubkit.learn.voting._tables import LOCAL_DEPTH, SMOOTHING, keller_votes, own_class_votes
+from hubkit.learn.voting._tables import (
+    EVERY_POINT,
+    LOCAL_DEPTH,
+    SMOOTHING,
+    VotesOf,
+    keller_votes,
+    own_class_votes,
+)
 from hubkit.neighbors import BackendLike, CacheLike, MetricLike, NeighborGraph, Ties
 from hubkit.reduction import ReductionLike
 
@@ -50,6 +59,9 @@ class KNNClassifier(NeighborClassifier):
         """Return 1 for each point's own class."""
         return own_class_votes(y)
 
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        return partial(own_class_votes, y, 1.0)
+
 
 class FuzzyKNNClassifier(NeighborClassifier):
     """Fuzzy kNN (Keller, Gray and Givens): a vote is softened by the labels around the voter.
@@ -90,7 +102,10 @@ class FuzzyKNNClassifier(NeighborClassifier):
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return 0.51 for each point's own class, and 0.49 shared by the labels around it."""
-        return keller_votes(graph, y, SMOOTHING)
+        return keller_votes(graph, y, SMOOTHING, EVERY_POINT)
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
+        return partial(keller_votes, graph, y, SMOOTHING)
 
 
 class NWKNNClassifier(NeighborClassifier):
@@ -147,8 +162,12 @@ class NWKNNClassifier(NeighborClassifier):
 
     def votes(self, graph: NeighborGraph, y: Integers) -> Floats:
         """Return its class's weight for each point's own class."""
+        return self._votes_of(graph, y)(EVERY_POINT)
+
+    def _votes_of(self, graph: NeighborGraph, y: Integers) -> VotesOf:
         sizes = np.bincount(y)
-        return own_class_votes(y) * (sizes / sizes.min()) ** -self.size_power
+        weights = (sizes / sizes.min()) ** -self.size_power
+        return lambda points: own_class_votes(y, weights[y[points]], points)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
