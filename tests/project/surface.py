@@ -1,38 +1,53 @@
 """Lists what a program can rely on. Run as a module, it records what is new."""
 
 import inspect
+import json
 import re
+import tempfile
 import warnings
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 import hubkit as hk
 from hubkit.cli._main import build_parser
+from hubkit.evaluation import Score, Scorer
 from hubkit.learn._names import METHODS
 from hubkit.neighbors import Metric
 from hubkit.neighbors.backends._resolve import BACKENDS
 from hubkit.reduction._resolve import REDUCTION_NAMES
+from hubkit.report import FOOTERS, FORMATS, TABLES, ComparisonOptions
+from hubkit.report._render import _VIEWS
 from hubkit.scores import SCORES
 
 RECORD = Path(__file__).with_name("public_surface.txt")
 INTERNAL = ":meta private:"
 ATTRIBUTES_SECTION = re.compile(r"^Attributes\n-+\n(.*?)(?=^\w+\n-+$|\Z)", re.MULTILINE | re.DOTALL)
 NAMES = {"method": METHODS, "reduction": REDUCTION_NAMES, "backend": BACKENDS, "score": SCORES}
+NAMES |= {"format": FORMATS, "table": TABLES, "footer": FOOTERS}
+KEYED_ATTRIBUTES = {
+    "Analysis": "measures chance points classes dimension geometry correlations",
+    "Audit": "measures chance hubs duplicates items queries trials trial_chance offsets",
+    "AuditChange": "new_hubs gone_hubs changes",
+    "AutoKNNClassifier": "trials_ best_params_ steps_",
+    "Comparison": "scores datasets settings versions choices predictions",
+    "Ranking": "pairs",
+}
 # Users get these from a call, so their constructors are free to change.
 NOT_CONSTRUCTED = (
     *(hk.Analysis, hk.Audit, hk.AuditChange, hk.BayesianTest, hk.Comparison, hk.HubkitWarning),
-    *(hk.NeighborGraph, hk.Occurrences, hk.Ranking, hk.Reducer, hk.TTest),
+    *(hk.NeighborGraph, hk.Occurrences, hk.Ranking, hk.Reducer, hk.TTest, hk.Correction),
 )
 
 
 def surface():
     """A line for each name, parameter, key and flag, so that additions only add lines."""
-    for prefix, module in (("hk", hk), ("hk.plots", hk.plots)):
-        for name in module.__all__:
-            yield from describe(f"{prefix}.{name}", getattr(module, name))
+    for name, thing in public_names().items():
+        yield from describe(name, thing)
+    yield from report_options()
     for role, names in NAMES.items():
         yield from (f"{role} {name}" for name in names)
     for name, table in tables().items():
@@ -44,10 +59,27 @@ def surface():
                 yield from (f"hubkit {command} {flag} {choice}" for choice in action.choices or ())
 
 
+def public_names():
+    modules = {"hk": hk, "hk.plots": hk.plots}
+    found = {f"{at}.{name}": getattr(m, name) for at, m in modules.items() for name in m.__all__}
+    return found | {f"hk.evaluation.{kind.__name__}": kind for kind in (Score, Scorer)}
+
+
+def report_options():
+    """What `render` and `report` take as `**options`, with the defaults."""
+    for kind, view in _VIEWS.items():
+        if kind in public_classes():
+            taken = inspect.signature(ComparisonOptions if kind is hk.Comparison else view)
+            for name in set(view.OPTIONS) - {"change"}:  # which only the command line passes
+                option = f"{name}={taken.parameters[name].default!r}"
+                yield from (f"hk.{kind.__name__}.{to}({option})" for to in ("render", "report"))
+
+
 def describe(name, thing):
     yield name
     if callable(thing) and thing not in NOT_CONSTRUCTED:
-        parameters = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
+        taken = inspect.signature(thing).parameters.values()
+        parameters = [p for p in taken if p.name != "self" and not p.name.startswith("_")]
         for position, parameter in enumerate(parameters):
             is_positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
             place = f"{position}: " if is_positional else ""
@@ -63,6 +95,8 @@ def our_bases(kind):
 
 
 def members(kind):
+    if kind in (Score, Scorer):  # the rest is what comparisons ask of them
+        return []
     if issubclass(kind, Metric):  # the rest is what searches ask of it
         return sorted({*inspect.signature(kind).parameters, "fit", "pairwise"})
     names = set(getattr(kind, "__dataclass_fields__", ())) | documented_attributes(kind)
@@ -112,19 +146,31 @@ def public_classes():
 
 def tables():
     """The results' dicts and data frames, whose keys are as public as any attribute."""
-    analysis, audit, result, ranking = (
-        next(each for each in examples() if isinstance(each, kind))
-        for kind in (hk.Analysis, hk.Audit, hk.Comparison, hk.Ranking)
-    )
-    found = {"Analysis.suspects()": analysis.suspects(), "Comparison.summary()": result.summary()}
-    for each, names in (
-        (analysis, ["measures", "points"]),
-        (audit, ["measures", "hubs", "duplicates", "items", "queries", "trials"]),
-        (result, ["scores", "datasets", "settings", "choices", "predictions"]),
-        (ranking, ["pairs"]),
-    ):
-        found |= {f"{type(each).__name__}.{name}": getattr(each, name) for name in names}
+    example = {type(each).__name__: each for each in examples()}
+    analysis, result = example["Analysis"], example["Comparison"]
+    found = {
+        "Analysis.suspects()": analysis.suspects(),
+        "Comparison.summary()": result.summary(),
+        "Comparison.methods[name]": result.methods["whiknn"],
+        "Comparison.score_facts[name]": result.score_facts["accuracy"],
+        **returned_from_files(),
+    }
+    for kind, names in KEYED_ATTRIBUTES.items():
+        found |= {f"{kind}.{name}": getattr(example[kind], name) for name in names.split()}
+    for kind in ("Analysis", "Audit", "AuditChange", "Comparison", "Ranking"):
+        found[f"{kind}.render('json')"] = json.loads(example[kind].render("json"))
     return found
+
+
+@cache
+def returned_from_files():
+    with tempfile.TemporaryDirectory() as folder:
+        rows, output = Path(folder, "rows.csv"), Path(folder, "output.csv")
+        pd.DataFrame({"size": [1.5, 2, 8, 9], "class": list("aabb")}).to_csv(rows, index=False)
+        return {
+            "predict_file()": hk.predict_file(rows, rows, output, method=hk.KNNClassifier(1)),
+            "GraphCache.info()": hk.GraphCache(folder).info(),
+        }
 
 
 def recorded():
