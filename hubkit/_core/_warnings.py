@@ -8,7 +8,19 @@ _INNER_MODULES = ("hubkit.", "functools", "contextlib")  # their decorators call
 
 
 class HubkitWarning(UserWarning):
-    """A result was computed, but something about it deserves a look."""
+    """A result was computed, but something about it deserves a look.
+
+    A result also keeps its warnings, in `notes`.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import hubkit as hk
+    >>> with warnings.catch_warnings(action="ignore", category=hk.HubkitWarning):
+    ...     analysis = hk.analyze([[0]] * 20 + [[1]] * 20, n_neighbors=3)  # nothing but ties
+    >>> len(analysis.notes) > 0
+    True
+    """
 
 
 def warn(message: str) -> None:

@@ -62,6 +62,15 @@ class Analysis(Displayable):
         The warnings that the analysis gave.
     call : str or None
         Python that repeats the analysis. None in a result of the first release.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> analysis = hk.analyze(X)
+    >>> int(analysis.points["occurrences"].max()), analysis.n_neighbors
+    (100, 10)
     """
 
     measures: dict[str, float]
@@ -121,7 +130,22 @@ class Analysis(Displayable):
         return self.measures["skewness"] - self.chance["skewness"]
 
     def worst_hubs(self, n: int = 10) -> pd.DataFrame:
-        """Return up to `n` hubs from `points`: most bad occurrences first, then most in all."""
+        """Return up to `n` hubs from `points`: most bad occurrences first, then most in all.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The most rows to return.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> X = np.random.default_rng(0).normal(size=(300, 50))
+        >>> analysis = hk.analyze(X)
+        >>> analysis.worst_hubs(3)["occurrences"].tolist()
+        [100, 98, 71]
+        """
         hubs = self.points[self.points["hub"]]
         keys = [column for column in ("bad", "occurrences") if column in hubs]
         return hubs.sort_values(keys, ascending=False, kind="stable").head(check_count("n", n, 0))
@@ -141,6 +165,14 @@ class Analysis(Displayable):
             is against `label`, from the point's own neighbours and from its bad occurrences; it
             ranks and is no probability. `suggested` is the best supported label, and
             `disagreement` the plain share of the point's neighbours with another label.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> X, y = [[0], [1], [3], [6], [20], [21], [23]], list("abaabbb")
+        >>> hk.analyze(X, y, n_neighbors=2).suspects(1)[["label", "suggested"]]
+          label suggested
+        1     b         a
         """
         if self._votes is None:
             raise ValueError(

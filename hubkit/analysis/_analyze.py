@@ -93,8 +93,14 @@ def analyze(
         Whether equal distances go to the lower row, which can itself make hubs, or are drawn.
     random_state : int, default=0
         Seeds those draws, and the checks on the effect of ties.
-    metric, backend, cache, n_jobs
-        As in `neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Returns
     -------
@@ -104,6 +110,22 @@ def analyze(
     -----
     HubkitWarning
         If many lists are cut inside a tie, or the recall is below 0.99.
+
+    References
+    ----------
+    Radovanović, Nanopoulos and Ivanović, "Hubs in space: popular nearest neighbors in
+    high-dimensional data", JMLR 11, 2010.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> analysis = hk.analyze(X)
+    >>> round(analysis.measures["skewness"], 1), round(analysis.chance["skewness"], 1)
+    (3.3, 0.3)
+    >>> analysis.causes
+    ['centrality']
     """
     inputs = ("data", "y", "queries", "query_labels", "groups", "query_groups")
     call = record_call("analysis", analyze, locals(), inputs)

@@ -114,6 +114,18 @@ def load(
     ------
     ValueError
         If a file is faulty or ambiguous. For a folder, the message names every such file.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> iris.X.shape, iris.y.shape
+    ((150, 4), (150,))
+    >>> import pandas as pd
+    >>> pd.DataFrame({"size": [1.5, 2.5], "kind": ["a", "b"]}).to_csv("plants.csv", index=False)
+    >>> plants = hk.load("plants.csv", label="kind")
+    >>> plants.feature_names, plants.y.tolist()
+    (['size'], ['a', 'b'])
     """
     given = dict(locals())
     options = LoadOptions(**{field.name: given[field.name] for field in fields(LoadOptions)})

@@ -90,6 +90,13 @@ class Comparison(Displayable):
     missed_classes : DataFrame or None
         A row for each class that a test fold holds and a method never predicts: `dataset`,
         `method`, `k`, the class's `code` (its place among the sorted labels) and `label` as text.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+    >>> result.scores.groupby("method")["accuracy"].mean().round(2).to_dict()
+    {'hiknn': 0.75, 'knn': 0.77}
     """
 
     scores: pd.DataFrame
@@ -146,6 +153,19 @@ class Comparison(Displayable):
             are decided by the order of the rows or classes, `order_changes_mark` says that another
             order can change a mark, and `order_moves_mean` that one took the mean out of its
             interval, or on a single split beyond a binomial one.
+
+        References
+        ----------
+        Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> result.summary()[["method", "mean", "pvalue"]].round(2)
+          method  mean  pvalue
+        0    knn  0.77     NaN
+        1  hiknn  0.75    0.69
         """
         check_level("alpha", alpha)
         if baseline is not None:
@@ -172,10 +192,36 @@ class Comparison(Displayable):
         n_neighbors: int | None = None,
         score: str | None = None,
     ) -> TTest:
-        """Return the corrected t-test of one method against another; see `corrected_t_test`.
+        """Return the corrected t-test of one method against another.
 
-        `dataset`, `n_neighbors` and `score` must be given wherever there are several. A pooled
-        score has no valid test: it gives a warning, and NaN for all but the difference.
+        A pooled score has no valid test: it gives a warning, and NaN for all but the difference.
+
+        Parameters
+        ----------
+        method_a, method_b : str
+            The methods' names. A difference is the first's score less the second's.
+        dataset : str, optional
+            The data set's name; needed if there are several.
+        n_neighbors : int, optional
+            Picks one k; needed in a sweep.
+        score : str, optional
+            The score's name; needed if there are several.
+
+        Returns
+        -------
+        TTest
+
+        References
+        ----------
+        Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> test = result.test("hiknn", "knn")
+        >>> round(test.difference, 2), round(test.pvalue, 2)
+        (-0.01, 0.69)
         """
         first, second, ratio = self._pair(method_a, method_b, dataset, n_neighbors, score)
         if ratio is None:
@@ -192,9 +238,39 @@ class Comparison(Displayable):
         n_neighbors: int | None = None,
         score: str | None = None,
     ) -> BayesianTest:
-        """Return the Bayesian correlated t-test; see `bayesian_t_test` and `test`.
+        """Return the Bayesian correlated t-test of one method against another.
 
         Where lower scores are better, `p_better` is the probability of a lower one.
+
+        Parameters
+        ----------
+        method_a, method_b : str
+            The methods' names. A difference is the first's score less the second's.
+        rope : float, default=0.01
+            Differences up to this size count as practically equivalent; 0.01 is one point of
+            accuracy.
+        dataset : str, optional
+            The data set's name; needed if there are several.
+        n_neighbors : int, optional
+            Picks one k; needed in a sweep.
+        score : str, optional
+            The score's name; needed if there are several.
+
+        Returns
+        -------
+        BayesianTest
+
+        References
+        ----------
+        Corani and Benavoli, "A Bayesian approach for comparing cross-validated algorithms on
+        multiple data sets", Machine Learning 100, 2015.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> round(result.bayesian_test("hiknn", "knn").p_better, 2)
+        0.24
         """
         first, second, ratio = self._pair(method_a, method_b, dataset, n_neighbors, score)
         if ratio is None:
@@ -216,6 +292,7 @@ class Comparison(Displayable):
         Parameters
         ----------
         alpha : float, default=0.05
+            The significance level.
         score : str, optional
             By default the first.
         n_neighbors : int, optional
@@ -229,6 +306,19 @@ class Comparison(Displayable):
         Returns
         -------
         Ranking
+
+        References
+        ----------
+        Demšar, "Statistical comparisons of classifiers over multiple data sets", JMLR 7, 2006.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> sets = ["iris", "wine", "breast_cancer"]
+        >>> result = hk.compare(sets, ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> result.ranking().pairs[["method", "other", "wins", "ties", "losses"]]
+          method  other  wins  ties  losses
+        0    knn  hiknn     2     0       1
         """
         check_level("alpha", alpha)
         score = _choose("score", score or self.score_names[0], self.score_names)
@@ -269,6 +359,11 @@ class Comparison(Displayable):
         Tests, corrections, ranks and warnings then cover these alone. A data set's own name selects
         it at every level of noise.
 
+        Parameters
+        ----------
+        datasets, methods : list of str, optional
+            The names to keep; by default all.
+
         Examples
         --------
         >>> import hubkit as hk
@@ -286,6 +381,11 @@ class Comparison(Displayable):
         Runs are refused if a data set of one name has other rows or folds, if they scale, impute
         or mislabel differently, or if some method would lack a data set. A method that is in
         several runs must have the same scores in each.
+
+        Parameters
+        ----------
+        comparisons : list of Comparison or path
+            The runs to join.
 
         Examples
         --------
@@ -308,6 +408,24 @@ class Comparison(Displayable):
         """Count out-of-fold predictions over all folds and repeats; true labels are the rows.
 
         This needs `compare(..., keep_predictions=True)`.
+
+        Parameters
+        ----------
+        method : str
+            The method's name.
+        dataset : str, optional
+            The data set's name; needed if there are several.
+        n_neighbors : int, optional
+            Picks one k; needed in a sweep.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", "hiknn", ties="random", n_repeats=1, keep_predictions=True)
+        >>> result.confusion_matrix("hiknn").to_numpy()
+        array([[53,  1,  5],
+               [ 5, 49, 17],
+               [ 4, 12, 32]])
         """
         classes, counts = self.confusions(method, dataset, n_neighbors)
         what = f"A confusion matrix of {len(classes):,} classes"
@@ -342,12 +460,40 @@ class Comparison(Displayable):
         return _storage.to_json({each.name: getattr(self, each.name) for each in fields(self)})
 
     def save(self, path: PathLike) -> None:
-        """Write everything to one JSON file, which `Comparison.load` reads back unchanged."""
+        """Write everything to one JSON file, which `Comparison.load` reads back unchanged.
+
+        Parameters
+        ----------
+        path : path
+            The JSON file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> result.save("result.json")
+        >>> hk.Comparison.load("result.json")
+        <Comparison of knn, hiknn on wine>
+        """
         write_text(path, self.to_json())
 
     @classmethod
     def load(cls, path: PathLike) -> "Comparison":
-        """Read a file written by `save`, in this release or an earlier one."""
+        """Read a file written by `save`, in this release or an earlier one.
+
+        Parameters
+        ----------
+        path : path
+            The JSON file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> result = hk.compare("wine", ["knn", "hiknn"], ties="random", n_repeats=1)
+        >>> result.save("result.json")
+        >>> hk.Comparison.load("result.json")
+        <Comparison of knn, hiknn on wine>
+        """
         return cls(**_storage.read_fields(path))
 
     def __repr__(self) -> str:

@@ -49,11 +49,15 @@ def intrinsic_dimension(
         maximum likelihood.
     n_neighbors : int, default=20
         How many neighbours ``"mle"`` reads, or all that there are if those are fewer.
-    metric : str, Minkowski or callable, default="euclidean"
-        As in `neighbor_graph`, but no inner product. Squared lengths, such as cosine distance,
-        are rooted. A graph brings its own metric.
-    backend, cache, n_jobs
-        As in `neighbor_graph`.
+    metric : str, metric or callable, default="euclidean"
+        Any distance but the inner product. Squared lengths, such as cosine distance, are rooted. A
+        graph brings its own metric.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Returns
     -------

@@ -23,6 +23,17 @@ def skewness(counts: ArrayLike) -> float:
     float
         The third central moment over the cube of the population standard deviation, or 0 when
         all counts are equal.
+
+    References
+    ----------
+    Radovanović, Nanopoulos and Ivanović, "Hubs in space: popular nearest neighbors in
+    high-dimensional data", JMLR 11, 2010.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> round(hk.skewness([0, 0, 1, 1, 8]), 2)
+    1.42
     """
     values = np.asarray(counts)
     if values.ndim != 1 or not len(values) or values.dtype.kind not in "biufO":

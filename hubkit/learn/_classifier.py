@@ -72,16 +72,34 @@ class GraphClassifier(ClassifierMixin, SearchEstimator):
     _tie_seed: int | None = None  # that of the fitted search
 
     def predict_proba(self, X: RowsLike) -> Floats:
-        """Return each row's probability of each class in `classes_`."""
+        """Return each row's probability of each class in `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._prediction(X).probabilities
 
     def predict(self, X: RowsLike) -> NDArray[Any]:
-        """Return each row's best class."""
+        """Return each row's best class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         codes = self._prediction(X).codes
         return self.classes_[codes]
 
     def measure_recall(self, X: RowsLike) -> float | None:
-        """Return the share of the true neighbours of `X` that the backend finds, on a sample."""
+        """Return the share of the true neighbours of `X` that the backend finds, on a sample.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._prediction(X, with_recall=True).recall
 
     def _check_parameters(self) -> None:

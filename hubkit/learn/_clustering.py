@@ -53,10 +53,17 @@ class HubClustering(ClusterMixin, SearchEstimator):
         By default 100, or 40 for "k-hubs".
     random_state : int, RandomState or None, default=0
         Seeds the first centres and the draws.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`. The backend finds the neighbours that are counted; the
-        nearest centre is always exact. Under HEOM and Gower, and for series of unequal lengths,
-        centres must be rows, so "ghpkm" is refused. So are inner products and other fitted metrics.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine". Under HEOM and Gower, and for
+        series of unequal lengths, centres must be rows, so "ghpkm" is refused. So are inner
+        products and other fitted metrics.
+    backend : str or backend, default="exact"
+        What finds the neighbours that are counted, such as "faiss". The nearest centre is always
+        exact.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -72,6 +79,19 @@ class HubClustering(ClusterMixin, SearchEstimator):
         The sum of squared distances from the rows to their centres.
     n_iter_ : int
         The number of times that the centres were updated.
+
+    References
+    ----------
+    Tomašev, Radovanović, Mladenić and Ivanović, "The role of hubness in clustering high-dimensional
+    data", IEEE TKDE 26, 2014.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> X = [[0], [1], [3], [20], [21], [23]]
+    >>> model = hk.HubClustering(2, method="k-hubs", n_neighbors=1, init=[0, 5]).fit(X)
+    >>> model.labels_, model.center_indices_
+    (array([0, 0, 0, 1, 1, 1]), array([1, 4]))
     """
 
     _fitted_attribute = "labels_"
@@ -102,7 +122,15 @@ class HubClustering(ClusterMixin, SearchEstimator):
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Cluster the rows `X`. `y` is ignored."""
+        """Cluster the rows `X`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         rows = self._training_rows(X)
         self._check_parameters(rows.shape[0])
         random = check_random_state(self.random_state)
@@ -137,7 +165,13 @@ class HubClustering(ClusterMixin, SearchEstimator):
         return self
 
     def predict(self, X: RowsLike) -> NDArray[np.int64]:
-        """Return the cluster of each row's nearest centre."""
+        """Return the cluster of each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._nearest_center(self._query_rows(X))[0].copy()
 
     def _check_parameters(self, n_rows: int) -> None:

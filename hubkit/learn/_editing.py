@@ -24,8 +24,14 @@ class EditedSelector(Selector):
     rule : {"mode", "all", "majority"}, default="mode"
         A row stays if its label wins their vote, with ties going to the lowest class; if all of
         them share it; or if more than half do. "majority" also keeps each class's first row.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -62,7 +68,15 @@ class EditedSelector(Selector):
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Judge the rows `X` with labels `y`, and choose `sample_indices_`."""
+        """Judge the rows `X` with labels `y`, and choose `sample_indices_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         kept = super().fit(X, y).sample_indices_
         labels = np.ravel(y)
         if len(lost := np.setdiff1d(labels, labels[kept])):
@@ -101,8 +115,14 @@ class CondensedSelector(Selector):
         and GCNN 0.99.
     random_state : int, RandomState or None, default=0
         The seed of the draws.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------

@@ -59,6 +59,13 @@ def classifier(name: str, **parameters: object) -> GraphClassifier:
     -------
     classifier
         The estimator, not yet fitted.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> model = hk.classifier("whiknn", n_neighbors=10)
+    >>> type(model).__name__, model.occurrence_weights
+    ('HIKNNClassifier', 'relative')
     """
     key = check_choice("method", name.lower() if isinstance(name, str) else name, METHODS)
     kind, preset = METHODS[key]

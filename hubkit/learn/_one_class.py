@@ -37,8 +37,14 @@ class OneClassNeighbors(SearchEstimator):
     scale : bool, default=True
         Whether to divide features by their interquartile ranges. Precomputed distances, series and
         mixed columns are always left to their metric.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`. Distances must not be negative.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine". It must not be negative.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -86,7 +92,15 @@ class OneClassNeighbors(SearchEstimator):
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Index the normal rows `X`. `y` is ignored."""
+        """Index the normal rows `X`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         rows, search = self._training_rows(X), self._search()
         n_rows, metric = rows.shape[0], search.resolved_metric
         per_log_n = _K_PER_LOG_N[check_choice("method", self.method, _K_PER_LOG_N)]
@@ -115,16 +129,34 @@ class OneClassNeighbors(SearchEstimator):
         return self
 
     def score_samples(self, X: RowsLike) -> Floats:
-        """Return a score from 0 to 1 for each new row: higher is more normal."""
+        """Return a score from 0 to 1 for each new row: higher is more normal.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         queries = self._query_rows(X)
         return self._scores(self._index.graph(self._depth, self._scaled(queries)))
 
     def decision_function(self, X: RowsLike) -> Floats:
-        """Return a value for each new row that is negative if it is novel."""
+        """Return a value for each new row that is negative if it is novel.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: RowsLike) -> NDArray[np.int64]:
-        """Return -1 for each novel row of `X`, and 1 for the rest."""
+        """Return -1 for each novel row of `X`, and 1 for the rest.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _scores(self, graph: NeighborGraph) -> Floats:

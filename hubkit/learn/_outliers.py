@@ -49,8 +49,18 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
     novelty : bool, default=False
         Whether to judge new rows. A new row's count is that of the training rows that would list
         it, which takes its distance to each of them.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -62,6 +72,17 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         The neighbours' share of the blend; 0 for "antihub".
     offset_ : float
         `decision_function` is `score_samples` minus this.
+
+    References
+    ----------
+    Radovanović et al., "Reverse nearest neighbors in unsupervised distance-based outlier
+    detection", IEEE TKDE, 2015.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.AntiHubDetector(2, contamination=0.2).fit_predict([[0], [1], [3], [4], [20]])
+    array([ 1,  1,  1,  1, -1])
     """
 
     _fitted_attribute = "offset_"
@@ -88,7 +109,15 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
         self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Count the occurrences of the rows `X`, and score them. `y` is ignored."""
+        """Count the occurrences of the rows `X`, and score them.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         rows = self._training_rows(X)
         k = check_neighbor_count(self.n_neighbors, rows.shape[0])
         check_choice("method", self.method, ("antihub", "antihub2"))
@@ -113,12 +142,26 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
 
     @available_if(_for_training_rows)
     def fit_predict(self, X: RowsLike, y: ArrayLike | None = None) -> NDArray[np.int64]:
-        """Fit, and return -1 for each outlier among the rows `X` and 1 for the rest."""
+        """Fit, and return -1 for each outlier among the rows `X` and 1 for the rest.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         return np.where(-self.fit(X).outlier_scores_ < self.offset_, -1, 1)
 
     @available_if(_for_new_rows)
     def score_samples(self, X: RowsLike) -> Floats:
-        """Return minus the outlier score of each new row: lower is more outlying."""
+        """Return minus the outlier score of each new row: lower is more outlying.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         queries = self._query_rows(X)
         # At an equal distance the training row stays in the list, as it is the earlier one.
         parts = [(to < self._radii).sum(axis=1) for _, to in self._index.distance_blocks(queries)]
@@ -130,12 +173,24 @@ class AntiHubDetector(OutlierMixin, SearchEstimator):
 
     @available_if(_for_new_rows)
     def decision_function(self, X: RowsLike) -> Floats:
-        """Return a value for each new row that is negative if it is an outlier."""
+        """Return a value for each new row that is negative if it is an outlier.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self.score_samples(X) - self.offset_
 
     @available_if(_for_new_rows)
     def predict(self, X: RowsLike) -> NDArray[np.int64]:
-        """Return -1 for each outlier among the new rows `X`, and 1 for the rest."""
+        """Return -1 for each outlier among the new rows `X`, and 1 for the rest.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
 

@@ -23,8 +23,18 @@ class HubnessRegressor(RegressorMixin, SearchEstimator):
         "ecknn" replaces a point's target by the mean target of the points that list it. "ewknn"
         weighs a point down by its error on them, and skips the points that nobody lists.
         "ewcknn" does both.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -66,7 +76,15 @@ class HubnessRegressor(RegressorMixin, SearchEstimator):
         self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Index the rows `X`, and judge each target of `y` by the rows that list it."""
+        """Index the rows `X`, and judge each target of `y` by the rows that list it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their targets.
+        """
         rows = self._training_rows(X)
         targets = check_targets(y, n_rows := rows.shape[0])
         k = check_neighbor_count(self.n_neighbors, n_rows)
@@ -81,7 +99,13 @@ class HubnessRegressor(RegressorMixin, SearchEstimator):
         return self
 
     def predict(self, X: RowsLike) -> Floats:
-        """Return a target for each row."""
+        """Return a target for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         queries = self._query_rows(X)
         if self.method == "ecknn":
             return self.targets_[self._index.graph(self.n_neighbors, queries).indices].mean(axis=1)

@@ -41,7 +41,15 @@ class Selector(SearchEstimator):
     _fitted_attribute = "sample_indices_"
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Score the rows `X` with labels `y`, and choose `sample_indices_`."""
+        """Score the rows `X` with labels `y`, and choose `sample_indices_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         rows = self._training_rows(X)
         _, codes = encode_classes(y, rows.shape[0])
         self.scores_, self.sample_indices_ = self._select(rows, codes)
@@ -52,6 +60,13 @@ class Selector(SearchEstimator):
 
         Precomputed distances keep all their columns. Any of hubkit's estimators that is fitted on
         the result reads only those of the chosen rows, in its queries too.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
         """
         kept = self.fit(X, y).sample_indices_
         rows = _take(X, kept)
@@ -87,8 +102,18 @@ class InsightSelector(Selector):
         way, the best point of each class that is then missing is added.
     coverage : float, default=0.7
         The share of all occurrences that the kept points must hold.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -96,6 +121,18 @@ class InsightSelector(Selector):
         The row numbers kept, ascending.
     scores_ : ndarray of shape (n_samples,)
         Each row's score.
+
+    References
+    ----------
+    Buza, Nanopoulos and Schmidt-Thieme, "INSIGHT: efficient and effective instance selection for
+    time-series classification", PAKDD 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> X, y = [[0], [1], [3], [10], [11], [13]], [0, 0, 0, 1, 1, 1]
+    >>> hk.InsightSelector(n_keep=2).fit_resample(X, y)
+    ([[1], [11]], [0, 1])
     """
 
     def __init__(

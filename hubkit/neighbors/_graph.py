@@ -33,6 +33,18 @@ class NeighborGraph(Picklable):
         Whether a row's list is cut inside a tie, so that the tie rule chose its last entry.
     ties : {"first", "random"}
         Whether equal distances went to the lower row, or were drawn.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+    >>> graph.indices
+    array([[1, 2],
+           [0, 2],
+           [1, 0],
+           [2, 1]])
+    >>> graph.n_items, graph.n_neighbors
+    (4, 2)
     """
 
     ties: str = "first"
@@ -117,7 +129,20 @@ class NeighborGraph(Picklable):
                 setattr(self, name, read_only(value, value.dtype))
 
     def truncate(self, n_neighbors: int) -> "NeighborGraph":
-        """Return the graph of the first `n_neighbors` entries of each list."""
+        """Return the graph of the first `n_neighbors` entries of each list.
+
+        Parameters
+        ----------
+        n_neighbors : int
+            The new length of each list, at most the present one.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+        >>> graph.truncate(1).indices.ravel()
+        array([1, 0, 1, 2])
+        """
         k = check_count("n_neighbors", n_neighbors)
         if k > self.n_neighbors:
             raise ValueError(
@@ -162,12 +187,40 @@ class NeighborGraph(Picklable):
         )
 
     def save(self, path: PathLike) -> None:
-        """Write the graph to exactly this path, as a versioned .npz file."""
+        """Write the graph to exactly this path, as a versioned .npz file.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+        >>> graph.save("graph.npz")
+        >>> hk.NeighborGraph.load("graph.npz").indices[0]
+        array([1, 2])
+        """
         _storage.write_graph(path, self._to_arrays())
 
     @classmethod
     def load(cls, path: PathLike) -> "NeighborGraph":
-        """Open a graph that `save` wrote, in this release or an earlier one."""
+        """Open a graph that `save` wrote, in this release or an earlier one.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+        >>> graph.save("graph.npz")
+        >>> hk.NeighborGraph.load("graph.npz").indices[0]
+        array([1, 2])
+        """
         arrays = _storage.read_graph(path)
         try:
             graph = cls._from_stored(arrays)
@@ -199,6 +252,12 @@ class NeighborGraph(Picklable):
         same_points : bool, optional
             Whether the rows are the items themselves. Needed only for separate queries that are
             exactly as many as the items.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> hk.NeighborGraph.from_arrays([[0, 1], [1, 0], [2, 1]]).indices.ravel()
+        array([1, 0, 1])
         """
         listed, values, count, are_items = _foreign.clean_lists(
             indices, distances, n_items, same_points
@@ -212,7 +271,25 @@ class NeighborGraph(Picklable):
     def from_sparse(
         cls, matrix: sparse.spmatrix | sparse.sparray, *, same_points: bool | None = None
     ) -> "NeighborGraph":
-        """Adopt scikit-learn's or scanpy's sparse matrix of distances; see `from_arrays`."""
+        """Adopt scikit-learn's or scanpy's sparse matrix of distances.
+
+        Parameters
+        ----------
+        matrix : sparse matrix of shape (n_rows, n_items)
+            Each row's distances to its neighbours, with or without the point itself, which is
+            dropped.
+        same_points : bool, optional
+            Whether the rows are the items themselves. Needed only for separate queries that are
+            exactly as many as the items.
+
+        Examples
+        --------
+        >>> from sklearn.neighbors import kneighbors_graph
+        >>> import hubkit as hk
+        >>> matrix = kneighbors_graph([[0], [1], [3]], 1, mode="distance")
+        >>> hk.NeighborGraph.from_sparse(matrix).indices.ravel()
+        array([1, 0, 1])
+        """
         indices, distances = _foreign.sparse_lists(matrix)
         n_rows, n_items = matrix.shape
         listed, values, _, are_items = _foreign.clean_lists(

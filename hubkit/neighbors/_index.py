@@ -413,6 +413,15 @@ def neighbor_graph(
     Returns
     -------
     NeighborGraph
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+    >>> graph.indices[0], graph.distances[0]
+    (array([1, 2]), array([1., 3.]))
+    >>> hk.neighbor_graph([[0], [1], [3], [7]], 1, queries=[[6]]).indices
+    array([[3]])
     """
     index = NeighborIndex(
         X,

@@ -26,13 +26,23 @@ class Index(Picklable):
     X : array-like, memory-mapped array or sparse matrix of shape (n_items, n_features)
         The items. They are not copied, so leave them unchanged while the index is in use.
         float32, float16 and int8 rows are searched as they are.
-    metric : str, Minkowski or callable, default="cosine"
-        As in `neighbor_graph`.
+    metric : str, metric or callable, default="cosine"
+        The distance, such as "euclidean", "manhattan" or "inner_product".
     offsets : array-like of shape (n_items,), optional
         A number for each item, which is added to every distance to it. All items are ranked by
         that sum, and the lists hold it in place of the distance. It needs an exact backend.
-    y, backend, ties, random_state, cache, n_jobs
-        As in `neighbor_graph`.
+    y : array-like of shape (n_items,), optional
+        The items' labels, for a metric that is fitted to them.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -104,8 +114,10 @@ class Index(Picklable):
             By default the items themselves, none of which then lists itself.
         n_neighbors : int, default=10
             The length of each list.
-        groups, query_groups : array-like, optional
-            As in `neighbor_graph`: a query lists no item of its own group.
+        groups : array-like of shape (n_items,), optional
+            A query lists no item of its own group.
+        query_groups : array-like of shape (n_queries,), optional
+            The queries' groups, needed when there are both `queries` and `groups`.
 
         Returns
         -------

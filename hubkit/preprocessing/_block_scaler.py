@@ -36,6 +36,13 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimat
     ----------
     scale_ : ndarray of shape (n_features,)
         What each column is divided by.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.BlockScaler([2, 1]).fit_transform([[0, 0, 0], [1, 3, 500]])
+    array([[0.  , 0.  , 0.  ],
+           [0.25, 0.75, 1.  ]])
     """
 
     def __init__(
@@ -48,7 +55,15 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimat
         self.metric = metric
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Measure each block's mean distance between the rows `X`."""
+        """Measure each block's mean distance between the rows `X`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         self.__dict__.pop("scale_", None)
         metric = resolve_metric(self.metric)
         if metric.power not in (1, 2):
@@ -67,11 +82,23 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, Picklable, BaseEstimat
         return self
 
     def transform(self, X: RowsLike) -> Matrix:
-        """Return the rows `X`, each block divided by its scale."""
+        """Return the rows `X`, each block divided by its scale.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._apply(np.divide, X)
 
     def inverse_transform(self, X: RowsLike) -> Matrix:
-        """Return scaled rows `X` in their original units."""
+        """Return scaled rows `X` in their original units.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows that `transform` returned.
+        """
         return self._apply(np.multiply, X, by_name=False)
 
     def _apply(self, operation: np.ufunc, X: RowsLike, *, by_name: bool = True) -> Rows:

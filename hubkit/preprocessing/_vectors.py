@@ -43,17 +43,42 @@ class Centering(_DenseTransformer):
     ----------
     mean_ : ndarray of shape (n_features,)
         The mean of the training rows.
+
+    References
+    ----------
+    Suzuki, Hara, Shimbo, Saerens and Fukumizu, "Centering similarity measures to reduce hubs",
+    EMNLP 2013.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.Centering().fit([[1, 2], [3, 6]]).transform([[2, 5]])
+    array([[0., 1.]])
     """
 
     _fitted_attribute = "mean_"
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Measure the mean of the rows `X`."""
+        """Measure the mean of the rows `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         self.mean_ = self._rows(X, reset=True).mean(axis=0, dtype=np.float64)
         return self
 
     def transform(self, X: RowsLike) -> NDArray[np.floating]:
-        """Return the rows `X` less the training mean."""
+        """Return the rows `X` less the training mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         rows = self._rows(X, reset=False)
         return np.subtract(rows, self.mean_, out=np.empty(rows.shape, rows.dtype))
 
@@ -64,18 +89,44 @@ class FNorm(_DenseTransformer):
     Equal values share their middle rank, and a value beyond the training range counts as the
     most extreme rank. A row of medians has no direction and stays zero. Input must be dense;
     float32 stays float32.
+
+    References
+    ----------
+    Nielsen and Hansen, "Hubness reduction improves Sentence-BERT semantic spaces", NLDL 2024.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.FNorm().fit_transform([[1, 50], [2, 10], [9, 20]]).round(2)
+    array([[-0.71,  0.71],
+           [ 0.  , -1.  ],
+           [ 1.  ,  0.  ]])
     """
 
     _fitted_attribute = "_sorted_columns"
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Keep the sorted values of each column of `X`."""
+        """Keep the sorted values of each column of `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        """
         self._sorted_columns = self._rows(X, reset=True).T.copy()
         self._sorted_columns.sort(axis=1)
         return self
 
     def transform(self, X: RowsLike) -> NDArray[np.floating]:
-        """Return the normal scores of the rows `X`, each row scaled to length 1."""
+        """Return the normal scores of the rows `X`, each row scaled to length 1.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         rows = self._rows(X, reset=False)
         n_train = self._sorted_columns.shape[1]
         scores = ndtri(np.clip(np.arange(2 * n_train + 1), 1, 2 * n_train - 1) / (2 * n_train))

@@ -19,10 +19,24 @@ class ICDM(RatioReducer):
     Parameters
     ----------
     n_neighbors : int, default=10
+        How many distances a radius is the mean of.
     n_iter : int, default=3
         The number of rounds. Each re-ranks the same `n_candidates` nearest.
-    n_candidates, metric, backend, ties, random_state, cache, n_jobs
-        As in `Reducer`.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------

@@ -28,13 +28,41 @@ class InvertedSoftmax(OffsetReducer):
     dynamic : bool, default=False
         Add the offsets only for a query whose nearest item is also the nearest of some bank row.
         Other queries keep their order, with minus the similarity for values.
-    n_candidates, metric, backend, ties, random_state, cache, n_jobs
-        As in `Reducer`, but on its own it takes a `metric` of None for cosine.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        cosine.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
     offsets_ : ndarray of shape (n_items,)
         Sorting a query's candidates by distance plus offset gives the order of the plain form.
+
+    References
+    ----------
+    Smith, Turban, Hamblin and Hammerla, "Offline bilingual word vectors, orthogonal transformations
+    and the inverted softmax", ICLR 2017.
+
+    Bogolin, Croitoru, Jin, Liu and Albanie, "Cross modal retrieval with querybank normalisation",
+    CVPR 2022.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> items, bank = [[1, 0], [0, 1]], [[1, 0], [0.8, 0.6]]
+    >>> hk.InvertedSoftmax().fit(items, bank=bank).offsets_.round(2)
+    array([1. , 0.6])
     """
 
     _name = "inverted_softmax"

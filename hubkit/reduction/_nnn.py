@@ -21,8 +21,21 @@ class NNN(OffsetReducer):
         It is lowered to the number of rows that there are to choose from.
     alpha : float, default=0.75
         The strength of the correction. 0.5 ranks as CSLS does.
-    n_candidates, metric, backend, ties, random_state, cache, n_jobs
-        As in `Reducer`, but on its own it takes a `metric` of None for cosine.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        cosine.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------

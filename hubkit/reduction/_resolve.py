@@ -48,11 +48,17 @@ def reducer(name: str, **parameters: object) -> Reducer:
         "inverted_softmax", "dynamic_inverted_softmax", "simcos", "simhub", "nnn", "sinkhorn" and
         "icdm".
     **parameters
-        Those of `Reducer`, and any of the method's own.
+        Any of the reducer's parameters, such as `n_neighbors`, `n_candidates` and `metric`.
 
     Returns
     -------
     Reducer
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.reducer("nicdm", n_neighbors=5)
+    NICDM(n_neighbors=5)
     """
     key = name.lower().replace("-", "_") if isinstance(name, str) else None
     if key in _TRANSFORMERS:

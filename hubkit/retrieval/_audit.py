@@ -121,11 +121,18 @@ def audit(
     n_candidates : int, default=100
         How many nearest items a reduction re-ranks; never fewer than twice `n_neighbors`.
     duplicate_tolerance : float, optional
-        How close two rows are if they are copies; see `distinct_rows`.
+        How close two rows are if they are copies, as a share of the data's spread. 0 finds exact
+        copies only; `distinct_rows` has the defaults.
     random_state : int, default=0
         Seeds the division of the queries.
-    metric, backend, cache, n_jobs
-        As in `neighbor_graph`, but cosine by default.
+    metric : str, metric or callable, default="cosine"
+        What the search measures, such as "inner_product" or "euclidean".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Returns
     -------

@@ -31,6 +31,7 @@ def distinct_rows(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_rows, n_features)
+        The vectors.
     metric : str, default="cosine"
         Under cosine, rows are scaled to unit length first, so multiples are copies.
     tolerance : float, optional
@@ -43,6 +44,12 @@ def distinct_rows(
     -------
     ndarray of int
         Ascending row numbers: the first of each set of copies, and every other row.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.distinct_rows([[1, 0], [0, 1], [2, 0]])
+    array([0, 1])
     """
     rows, resolved = check_rows(X), resolve_metric(metric)
     resolved.check_rows(rows, "X")

@@ -118,11 +118,13 @@ class Correction(Picklable):
         method : {"nnn", "sinkhorn", "inverted_softmax", "csls"}, default="nnn"
             Perhaps with parameters, as in ``"nnn:alpha=1"``.
         metric : str, Minkowski or callable, default="cosine"
+            What the search measures, such as "inner_product" or "euclidean".
         bound : float, optional
             By default twice the largest offset of `items`, and no less than the largest
             similarity that their lengths and the bank's allow, which is 1 under cosine.
         **parameters
-            Those of `NNN`, `Sinkhorn`, `InvertedSoftmax` or `CSLS`.
+            The method's own: `n_neighbors` and `alpha` for nnn, `temperature` and `n_iter` for
+            sinkhorn, `beta` for inverted_softmax, and `n_neighbors` for csls.
 
         Returns
         -------
@@ -186,6 +188,7 @@ class Correction(Picklable):
         Parameters
         ----------
         items : array-like or sparse matrix of shape (n_items, n_features)
+            The items' vectors.
 
         Returns
         -------
@@ -237,11 +240,21 @@ class Correction(Picklable):
         Parameters
         ----------
         queries : array-like or sparse matrix of shape (n_queries, n_features)
+            The queries' vectors.
         space : {"inner_product", "euclidean", "cosine"}, default="inner_product"
+            What the index measures.
 
         Returns
         -------
         ndarray or sparse matrix
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> items, bank = [[1, 0], [0, 1]], [[1, 0], [0.6, 0.8]]
+        >>> fix = hk.Correction.fit(items, bank, n_neighbors=2)
+        >>> (fix.transform_queries([[0.8, 0.6]]) @ fix.transform_items(items).T).round(2)
+        array([[0.65, 0.75]])
         """
         self._check_space(space)
         rows = self._rows(queries, "queries")
@@ -249,12 +262,42 @@ class Correction(Picklable):
         return self._extended(rows, [np.full(rows.shape[0], value) for value in extra])
 
     def save(self, path: PathLike) -> None:
-        """Write the correction as a versioned ``.npz`` file, which holds no pickle."""
+        """Write the correction as a versioned ``.npz`` file, which holds no pickle.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> items, bank = [[1, 0], [0, 1]], [[1, 0], [0.6, 0.8]]
+        >>> fix = hk.Correction.fit(items, bank, n_neighbors=2)
+        >>> fix.save("fix.npz")
+        >>> hk.Correction.load("fix.npz").offsets(items).round(2)
+        array([ 0.15, -0.15])
+        """
         write_arrays(path, CORRECTION_FORMAT, CORRECTION_VERSION, self._to_arrays())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a correction that `save` wrote."""
+        """Read a correction that `save` wrote.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> items, bank = [[1, 0], [0, 1]], [[1, 0], [0.6, 0.8]]
+        >>> fix = hk.Correction.fit(items, bank, n_neighbors=2)
+        >>> fix.save("fix.npz")
+        >>> hk.Correction.load("fix.npz").offsets(items).round(2)
+        array([ 0.15, -0.15])
+        """
         arrays = read_arrays(path, CORRECTION_FORMAT, CORRECTION_VERSION, "a saved correction")
         try:
             return cls._from_arrays(arrays)

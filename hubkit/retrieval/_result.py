@@ -77,6 +77,17 @@ class Audit(Displayable):
         The warnings that the audit gave.
     call : str or None
         Python that repeats the audit. None in a result of the first release.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> rng = np.random.default_rng(0)
+    >>> items = rng.normal(size=(300, 32))
+    >>> queries = items + rng.normal(size=(300, 32)) + 2 * rng.normal(size=32)
+    >>> audit = hk.audit(items, queries, truth=np.arange(300), reductions=["csls"])
+    >>> audit.severity, audit.recommended
+    ('severe', 'csls')
     """
 
     severity: str
@@ -129,6 +140,17 @@ class Audit(Displayable):
         Returns
         -------
         Correction
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> rng = np.random.default_rng(0)
+        >>> items = rng.normal(size=(300, 32))
+        >>> queries = items + rng.normal(size=(300, 32)) + 2 * rng.normal(size=32)
+        >>> audit = hk.audit(items, queries, truth=np.arange(300), reductions=["csls"])
+        >>> audit.correction().transform_items(items).shape
+        (300, 33)
         """
         if not self.corrections:
             raise ValueError(
@@ -161,6 +183,16 @@ class Audit(Displayable):
         Returns
         -------
         AuditChange
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> items, queries = np.random.default_rng(0).normal(size=(2, 300, 64))
+        >>> before = hk.audit(items, queries + 0.3, reductions=[])
+        >>> after = hk.audit(np.vstack([items, np.ones(64)]), queries + 0.3, reductions=[])
+        >>> after.compare(before).new_hubs["id"].tolist()
+        [300]
         """
         if isinstance(baseline, str | os.PathLike):
             baseline = Audit.load(baseline)
@@ -174,12 +206,41 @@ class Audit(Displayable):
         """Write the whole audit to exactly this path, as a versioned ``.npz`` file with no pickle.
 
         Its corrections hold the bank: a third of the queries, or without queries all the items.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> items, queries = np.random.default_rng(0).normal(size=(2, 300, 64))
+        >>> hk.audit(items, queries, reductions=[]).save("audit.npz")
+        >>> hk.Audit.load("audit.npz").n_items
+        300
         """
         write_fields(path, {each.name: getattr(self, each.name) for each in fields(Audit)})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read an audit that `save` wrote."""
+        """Read an audit that `save` wrote.
+
+        Parameters
+        ----------
+        path : path
+            The .npz file.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> items, queries = np.random.default_rng(0).normal(size=(2, 300, 64))
+        >>> hk.audit(items, queries, reductions=[]).save("audit.npz")
+        >>> hk.Audit.load("audit.npz").n_items
+        300
+        """
         return cls(**read_fields(path, {each.name for each in fields(Audit)}))
 
     def export(self, path: PathLike, reduction: str | None = None) -> None:
@@ -195,6 +256,18 @@ class Audit(Displayable):
             A ``.npy`` file gets the offsets in row order; a ``.csv`` file gets row, id and offset.
         reduction : str, optional
             A column of `offsets`. By default the first, which did best on the choice queries.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import hubkit as hk
+        >>> rng = np.random.default_rng(0)
+        >>> items = rng.normal(size=(300, 32))
+        >>> queries = items + rng.normal(size=(300, 32)) + 2 * rng.normal(size=32)
+        >>> audit = hk.audit(items, queries, truth=np.arange(300), reductions=["csls"])
+        >>> audit.export("offsets.npy")
+        >>> np.load("offsets.npy").shape
+        (300,)
         """
         if not len(self.offsets.columns):
             raise ValueError(

@@ -38,8 +38,18 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         Have `fit_transform` store each edge in both directions, as UMAP requires.
     reduction : str or reducer, optional
         A hubness reduction, fitted on the training rows.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -49,6 +59,15 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         The fitted reduction.
     shift_ : float
         What is added to the values. It is 0 where they cannot be negative.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> graph = hk.NeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [3]])
+    >>> graph.toarray()
+    array([[0., 1., 0.],
+           [1., 0., 0.],
+           [0., 2., 0.]])
     """
 
     _fitted_attribute = "n_samples_fit_"
@@ -73,12 +92,28 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike | None = None) -> Self:
-        """Index the rows `X`. Only simhub reads their labels `y`."""
+        """Index the rows `X`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,), optional
+            Their labels, for a reduction or metric that is fitted to them.
+        """
         self._fit(X, y)
         return self
 
     def fit_transform(self, X: RowsLike, y: ArrayLike | None = None) -> sparse.csr_matrix:
-        """Fit on `X`, and return the graph of its rows among themselves."""
+        """Fit on `X`, and return the graph of its rows among themselves.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,), optional
+            Their labels, for a reduction or metric that is fitted to them.
+        """
         graph = self._fit(X, y)
         indices = np.arange(self.n_samples_fit_)[:, None]
         values = np.full(indices.shape, float(self.mode == "connectivity"))
@@ -89,7 +124,13 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Se
         return _both_ways(indices, values) if self.symmetric else self._matrix(indices, values)
 
     def transform(self, X: RowsLike) -> sparse.csr_matrix:
-        """Return the graph from the rows `X` to the training rows."""
+        """Return the graph from the rows `X` to the training rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         rows = self._query_rows(X)
         graph = self._searcher.graph(self._width, rows)
         return self._matrix(graph.indices.copy(), self._stored_values(graph))

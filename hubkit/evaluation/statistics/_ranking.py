@@ -45,6 +45,14 @@ class Ranking(Displayable):
     order_changes_verdict : bool
         Whether Friedman's test or a pair's came out otherwise with the rows and classes in another
         order that `compare` tried.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import hubkit as hk
+    >>> means = pd.DataFrame({"mine": [91.2, 78.0, 66.4, 70.1], "knn": [89.9, 78.0, 61.3, 69.0]})
+    >>> hk.rank(means).mean_ranks.to_dict()
+    {'mine': 1.125, 'knn': 1.875}
     """
 
     score: str

@@ -31,6 +31,14 @@ class TTest(Picklable):
         Mean score of the first method minus that of the second.
     standard_error : float
         Of `difference`, with the correction.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> a, b = [0.9, 0.8, 0.85, 0.95, 0.9], [0.8, 0.8, 0.8, 0.85, 0.85]
+    >>> test = hk.corrected_t_test(a, b, test_train_ratio=1 / 4)
+    >>> round(test.statistic, 2), test.df
+    (2.14, 4)
     """
 
     statistic: float
@@ -40,7 +48,21 @@ class TTest(Picklable):
     standard_error: float
 
     def confidence_interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
-        """Return the lower and upper end of the interval around `difference`."""
+        """Return the lower and upper end of the interval around `difference`.
+
+        Parameters
+        ----------
+        confidence_level : float, default=0.95
+            The interval's coverage, between 0 and 1.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> a, b = [0.9, 0.8, 0.85, 0.95, 0.9], [0.8, 0.8, 0.8, 0.85, 0.85]
+        >>> test = hk.corrected_t_test(a, b, test_train_ratio=1 / 4)
+        >>> [round(end, 3) for end in test.confidence_interval(0.9)]
+        [0.0, 0.12]
+        """
         check_level("confidence_level", confidence_level)
         reach = float(stdtrit(self.df, (1 + confidence_level) / 2)) * self.standard_error
         return self.difference - reach, self.difference + reach
@@ -57,6 +79,14 @@ class BayesianTest(Picklable):
         `rope` of it, or below it by more than `rope`.
     rope : float
         Half the width of the region of practical equivalence.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> a, b = [0.9, 0.8, 0.85, 0.95, 0.9], [0.8, 0.8, 0.8, 0.85, 0.85]
+    >>> test = hk.bayesian_t_test(a, b, test_train_ratio=1 / 4)
+    >>> [round(p, 2) for p in (test.p_better, test.p_equivalent, test.p_worse)]
+    [0.93, 0.04, 0.03]
     """
 
     p_better: float
@@ -79,6 +109,18 @@ def corrected_t_test(scores_a: ArrayLike, scores_b: ArrayLike, *, test_train_rat
     -------
     TTest
         If the difference is the same on every fold, p is 1 when it is zero and 0 otherwise.
+
+    References
+    ----------
+    Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> a, b = [0.9, 0.8, 0.85, 0.95, 0.9], [0.8, 0.8, 0.8, 0.85, 0.85]
+    >>> test = hk.corrected_t_test(a, b, test_train_ratio=1 / 4)
+    >>> round(test.difference, 2), round(test.pvalue, 3)
+    (0.06, 0.099)
     """
     first, second = _check_scores("scores_a", scores_a), _check_scores("scores_b", scores_b)
     if first.shape != second.shape:
@@ -99,14 +141,29 @@ def bayesian_t_test(
 
     Parameters
     ----------
-    scores_a, scores_b, test_train_ratio
-        As for `corrected_t_test`.
+    scores_a, scores_b : array-like
+        The two methods' scores on the same folds, in the same order.
+    test_train_ratio : float
+        Test rows per training row: 1/9 for 10-fold cross-validation, however often repeated.
     rope : float, default=0.01
         Differences up to this size count as practically equivalent; 0.01 is one point of accuracy.
 
     Returns
     -------
     BayesianTest
+
+    References
+    ----------
+    Corani and Benavoli, "A Bayesian approach for comparing cross-validated algorithms on multiple
+    data sets", Machine Learning 100, 2015.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> a, b = [0.9, 0.8, 0.85, 0.95, 0.9], [0.8, 0.8, 0.8, 0.85, 0.85]
+    >>> test = hk.bayesian_t_test(a, b, test_train_ratio=1 / 4)
+    >>> round(test.p_better, 2)
+    0.93
     """
     _check_size("rope", rope, "0.01 for one point")
     test = corrected_t_test(scores_a, scores_b, test_train_ratio=test_train_ratio)

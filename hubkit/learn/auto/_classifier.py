@@ -79,7 +79,7 @@ class AutoKNNClassifier(GraphClassifier):
     Parameters
     ----------
     scoring : str, scorer or Score, optional
-        What to choose by, as in `hubkit.compare`. It scores all left-out predictions together.
+        What to choose by, such as "balanced_accuracy". It scores all left-out predictions together.
         By default accuracy, or the first score of the comparison that runs it.
     n_voters : int, default=5
         How many searches vote. With 1, the classifier is the best trial alone.
@@ -89,10 +89,15 @@ class AutoKNNClassifier(GraphClassifier):
     nominal : list, optional
         The columns that hold category codes, by position or name, or a data set's `nominal`. A
         data frame's columns of text, categories and truth values count as well.
-    ties, cache, n_jobs
-        As in `hubkit.neighbor_graph`. The search is exact, and only the voters' is cached.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
     random_state : int, RandomState or None, default=0
         Seeds the sample, the folds of the scalings that read labels, and any random ties.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep the voters' searches in memory for reuse, or a folder to keep them in. Every
+        search is exact.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -151,7 +156,14 @@ class AutoKNNClassifier(GraphClassifier):
     def fit(self, X: RowsLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Run the trials on the rows `X` and their labels `y`, and fit the best.
 
-        Rows with equal `groups`, such as those of one patient, are left out together.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        groups : array-like of shape (n_rows,), optional
+            Rows with equal values, such as those of one patient, are left out together.
         """
         table = self._training_rows(X)
         classes, codes = encode_classes(y, table.shape[0])

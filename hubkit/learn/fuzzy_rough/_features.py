@@ -33,8 +33,12 @@ class FuzzyRoughFeatureSelector(SelectorMixin, SearchEstimator):
         fifth, and so stops sooner; it measures every pair, and refuses more than 100 000 rows.
     metric : str or Minkowski, default="manhattan"
         A Minkowski distance, so that no added feature brings two rows closer.
-    backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=False
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -72,7 +76,15 @@ class FuzzyRoughFeatureSelector(SelectorMixin, SearchEstimator):
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Choose among the columns of `X` by the labels `y`."""
+        """Choose among the columns of `X` by the labels `y`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         power = self._search().resolved_metric.power
         if power is None:
             raise ValueError(

@@ -50,15 +50,40 @@ class FRNNClassifier(GraphClassifier):
     nominal : list of lists of int, optional
         The columns of each nominal feature, as in `Dataset.nominal`, so that a mismatch counts 1.
         By default none, but `compare` and `predict_file` give the data set's.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`. The metric must have a largest value on the unit cube;
-        "gower" and "heom" serve for mixed columns and missing values.
-        Only distances are read, so `ties` matters only between classes of equal membership.
+    metric : str or metric, default="manhattan"
+        A distance that has a largest value on the unit cube; "gower" and "heom" serve for mixed
+        columns and missing values.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether the first of the classes with equal scores wins, or one is drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels, in the order of the columns of memberships and probabilities.
+
+    References
+    ----------
+    Lenz, Peralta and Cornelis, "Scalable approximate FRNN-OWA classification", IEEE Transactions on
+    Fuzzy Systems, 2020.
+
+    Jensen and Cornelis, "Fuzzy-rough nearest neighbour classification and prediction", Theoretical
+    Computer Science 412, 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.FRNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0.25, 0.37, 0.38]])
     """
 
     n_neighbors: int = 20
@@ -90,7 +115,15 @@ class FRNNClassifier(GraphClassifier):
         self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Scale the rows `X`, and index those of each class of `y`."""
+        """Scale the rows `X`, and index those of each class of `y`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         rows = self._training_rows(X)
         classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
@@ -101,11 +134,23 @@ class FRNNClassifier(GraphClassifier):
         return self
 
     def upper_approximation(self, X: RowsLike) -> Floats:
-        """Return how possibly each row belongs to each class, from 0 to 1."""
+        """Return how possibly each row belongs to each class, from 0 to 1.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._memberships(X, "upper")
 
     def lower_approximation(self, X: RowsLike) -> Floats:
-        """Return how necessarily each row belongs to each class, from 0 to 1."""
+        """Return how necessarily each row belongs to each class, from 0 to 1.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         return self._memberships(X, "lower")
 
     def _memberships(self, X: RowsLike, approximation: str) -> Floats:

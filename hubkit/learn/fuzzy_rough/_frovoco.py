@@ -33,17 +33,32 @@ IMBALANCE = 9  # a set is large beside one that it outnumbers by more than this
 class FROVOCOClassifier(GraphClassifier):
     """FROVOCO: fuzzy-rough votes between each pair of classes, with weights that suit their sizes.
 
-    Features and distances are scaled as in `FRNNClassifier`. Fitting searches for the neighbours of
-    every training row in every class. The scores of `decision_function` are not probabilities;
-    `predict_proba` only shifts and scales them to sum 1, which keeps their order.
+    Features are divided by their training ranges, and distances by the metric's largest value on
+    the unit cube. Fitting searches for the neighbours of every training row in every class. The
+    scores of `decision_function` are not probabilities; `predict_proba` only shifts and scales them
+    to sum 1, which keeps their order.
 
     Parameters
     ----------
     n_neighbors : int, default=16
         The most rows read in a class, with exponential weights. Where it has more than 9 times the
         rows of its rival, a tenth of it is read instead, with additive weights.
-    nominal, metric, backend, ties, random_state, cache, n_jobs
-        As in `FRNNClassifier`.
+    nominal : list of lists of int, optional
+        The columns of each nominal feature, such as a data set's `nominal`, so that a mismatch
+        counts 1.
+    metric : str or metric, default="manhattan"
+        A distance that has a largest value on the unit cube; "gower" and "heom" serve for mixed
+        columns and missing values.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether the first of the classes with equal scores wins, or one is drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -85,7 +100,15 @@ class FROVOCOClassifier(GraphClassifier):
         self._set_ties(ties, random_state)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Scale the rows `X`, index those of each class of `y`, and find its signature."""
+        """Scale the rows `X`, index those of each class of `y`, and find its signature.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         rows = self._training_rows(X)
         self.classes_, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
@@ -94,7 +117,13 @@ class FROVOCOClassifier(GraphClassifier):
         return self._learn(ClassSearch(rows, codes, search, self.nominal), rows, codes)
 
     def decision_function(self, X: RowsLike) -> Floats:
-        """Return each row's score for each class; with two, the second's less the first's."""
+        """Return each row's score for each class; with two, the second's less the first's.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         scores, _ = self._scores(self._query_rows(X), with_recall=False)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 

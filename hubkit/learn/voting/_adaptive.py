@@ -32,8 +32,18 @@ class AKNNClassifier(NeighborClassifier):
     ----------
     n_neighbors : int, default=5
         The number of points that vote.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`. Distances must not be negative.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine". It must not be negative.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------

@@ -57,8 +57,18 @@ class NeighborClassifier(GraphClassifier):
     reduction : str or reducer, optional
         A hubness reduction, fitted on the training rows, that re-ranks all neighbours. One that
         can be negative, such as CSLS, is refused by methods that weigh by distance.
-    metric, backend, ties, random_state, cache, n_jobs
-        As in `hubkit.neighbor_graph`. With ``ties="random"``, tied votes are drawn too.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -68,6 +78,17 @@ class NeighborClassifier(GraphClassifier):
         Each class's share of the training rows: the answer where all scores are 0.
     votes_ : ndarray of shape (n_samples, n_classes)
         The vote table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> class ByIsolation(hk.NeighborClassifier):
+    ...     def votes(self, graph, y):
+    ...         return np.eye(y.max() + 1)[y] * graph.distances[:, :1]
+    >>> model = ByIsolation(n_neighbors=2).fit([[0], [1], [4]], ["a", "a", "b"])
+    >>> model.predict_proba([[2]])
+    array([[1., 0.]])
     """
 
     n_neighbors: int = 5
@@ -169,7 +190,15 @@ class NeighborClassifier(GraphClassifier):
         return sum_votes(query_graph, votes, self.distance_power)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Build the vote table from the rows `X` and their labels `y`."""
+        """Build the vote table from the rows `X` and their labels `y`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
         rows = self._training_rows(X)
         classes, codes = encode_classes(y, rows.shape[0])
         self._check_parameters()
@@ -182,7 +211,13 @@ class NeighborClassifier(GraphClassifier):
         return self._fit_graph(graph, codes, classes, np.bincount(codes) / len(codes))
 
     def predict(self, X: RowsLike) -> NDArray[Any]:
-        """Return each row's most probable class. A tie goes to the first, or is drawn."""
+        """Return each row's most probable class. A tie goes to the first, or is drawn.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         probabilities = self.predict_proba(X)
         keys = None if self._tie_seed is None else self._tie_keys(self._query_rows(X))
         return self.classes_[draw_best(probabilities, keys)]

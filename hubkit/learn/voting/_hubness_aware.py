@@ -59,9 +59,38 @@ class HWKNNClassifier(OccurrenceClassifier):
     n_neighbors : int, default=5
         The number of neighbours that vote, and the k at which occurrences are counted.
     occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
-        What an occurrence counts for, as in `hubkit.occurrences`. whw-kNN has "relative".
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+        What an occurrence counts for: 1; the list's nearest distance over this one, as in whw-kNN;
+        or a function of the distances.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Radovanović, Nanopoulos and Ivanović, "Nearest neighbors in high-dimensional data: the emergence
+    and influence of hubs", ICML 2009.
+
+    Tomašev and Mladenić, "The influence of weighting the k-occurrences on hubness-aware
+    classification methods", SiKDD 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.HWKNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0.  , 0.42, 0.58]])
     """
 
     def __init__(
@@ -99,7 +128,8 @@ class HFNNClassifier(OccurrenceClassifier):
     n_neighbors : int, default=5
         The number of neighbours that vote, and the k at which occurrences are counted.
     occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
-        What an occurrence counts for, as in `hubkit.occurrences`. wh-FNN has "relative".
+        What an occurrence counts for: 1; the list's nearest distance over this one, as in wh-FNN;
+        or a function of the distances.
     distance_power : float, default=2
         A vote weighs distance to the minus this power; 0 is a plain vote.
     theta : float, default=0
@@ -109,8 +139,36 @@ class HFNNClassifier(OccurrenceClassifier):
         its ten nearest neighbours, or as in fuzzy kNN.
     smoothing : float, default=0.001
         Added to each class's count.
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Tomašev, Radovanović, Mladenić and Ivanović, "Hubness-based fuzzy measures for high-dimensional
+    k-nearest neighbor classification", MLDM 2011.
+
+    Tomašev and Mladenić, "The influence of weighting the k-occurrences on hubness-aware
+    classification methods", SiKDD 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.HFNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0.  , 0.36, 0.64]])
     """
 
     theta: float = 0
@@ -197,11 +255,40 @@ class HIKNNClassifier(OccurrenceClassifier):
     n_neighbors : int, default=5
         The number of neighbours that vote, and the k at which occurrences are counted.
     occurrence_weights : {"uniform", "relative"} or callable, default="uniform"
-        What an occurrence counts for, as in `hubkit.occurrences`. WHIKNN has "relative".
+        What an occurrence counts for: 1; the list's nearest distance over this one, as in WHIKNN;
+        or a function of the distances.
     distance_power : float, default=2
         A vote weighs distance to the minus this power; 0 is a plain vote.
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Tomašev and Mladenić, "Nearest neighbor voting in high dimensional data: learning from past
+    occurrences", Computer Science and Information Systems, doi:10.2298/CSIS111211014T.
+
+    Tomašev and Mladenić, "The influence of weighting the k-occurrences on hubness-aware
+    classification methods", SiKDD 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.HIKNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0.  , 0.37, 0.63]])
     """
 
     def __init__(
@@ -254,8 +341,33 @@ class NHBNNClassifier(OccurrenceClassifier):
         A point with at most this many occurrences is an anti-hub. -1 turns that rule off.
     a : float, default=0.4
         The share of an anti-hub's factor that is its own. The rest is that of its class.
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Tomašev, Radovanović, Mladenić and Ivanović, "A probabilistic approach to nearest-neighbor
+    classification: naive hubness Bayesian kNN", CIKM 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.NHBNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0.  , 0.03, 0.97]])
     """
 
     theta: float = 2

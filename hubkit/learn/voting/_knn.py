@@ -28,8 +28,28 @@ class KNNClassifier(NeighborClassifier):
         The number of neighbours that vote.
     distance_power : float, default=0
         A vote weighs distance to the minus this power; 0 is a plain vote. dw-kNN has 2.
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.KNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0. , 0.4, 0.6]])
     """
 
     def __init__(
@@ -73,8 +93,33 @@ class FuzzyKNNClassifier(NeighborClassifier):
     distance_power : float, default=2
         A vote weighs distance to the minus this power; 0 is a plain vote.
         The fuzzifier m is the power 2 / (m - 1).
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Keller, Gray and Givens, "A fuzzy k-nearest neighbor algorithm", IEEE Transactions on Systems,
+    Man, and Cybernetics 15, 1985.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> iris = hk.load("iris")
+    >>> model = hk.FuzzyKNNClassifier(n_neighbors=10).fit(iris.X, iris.y)
+    >>> model.predict_proba([[6.03, 2.81, 4.92, 1.64]]).round(2)
+    array([[0. , 0.4, 0.6]])
     """
 
     def __init__(
@@ -119,8 +164,20 @@ class NWKNNClassifier(NeighborClassifier):
         A vote weighs its class's size, relative to the smallest class, to the minus this power.
     distance_power : float, default=2
         It also weighs distance to the minus this power; 0 leaves distance out.
-    reduction, metric, backend, ties, random_state, cache, n_jobs
-        As in `NeighborClassifier`.
+    reduction : str or reducer, optional
+        A hubness reduction, such as "nicdm", that is fitted on the training rows.
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine".
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances and tied votes go to the first row and class, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     References
     ----------

@@ -38,6 +38,16 @@ class DaskExact(Exact):
     ----------
     client : distributed.Client
         The caller opens and closes it. Workers with other hubkit code are refused.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> import hubkit as hk
+    >>> local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    >>> with Client(n_workers=1, processes=False, **local) as client:
+    ...     graph = hk.neighbor_graph([[0], [1], [3]], 1, backend=hk.DaskExact(client), cache=False)
+    >>> graph.indices.ravel()
+    array([1, 0, 1])
     """
 
     name = "dask"

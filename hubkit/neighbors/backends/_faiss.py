@@ -33,6 +33,20 @@ class FaissHNSW(HNSWBackend):
         Raise the search effort until a sample reaches this recall, or else search exactly.
     random_state : int, default=0
         Seeds the index and the sample.
+
+    References
+    ----------
+    Malkov and Yashunin, "Efficient and robust approximate nearest neighbor search using
+    hierarchical navigable small world graphs", IEEE TPAMI, doi:10.1109/TPAMI.2018.2889473.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> graph = hk.neighbor_graph(X, 10, metric="euclidean", backend=hk.FaissHNSW(ef=200))
+    >>> graph.recall > 0.9
+    True
     """
 
     name = "faiss"

@@ -18,7 +18,34 @@ _EF_LOCK = threading.Lock()  # ef is the index's state, not an argument of the q
 class Hnswlib(HNSWBackend):
     """Approximate search on hnswlib: ``backend="hnswlib"``. It has no Manhattan distance.
 
-    It needs the ``hnswlib`` extra, and takes the parameters of `FaissHNSW`.
+    It needs the ``hnswlib`` extra.
+
+    Parameters
+    ----------
+    M : int, default=16
+        Links per point.
+    ef_construction : int, default=200
+        Candidates kept while building.
+    ef : int, default=100
+        Candidates kept while searching; never fewer than the neighbours asked for.
+    target_recall : float, optional
+        Raise the search effort until a sample reaches this recall, or else search exactly.
+    random_state : int, default=0
+        Seeds the index and the sample.
+
+    References
+    ----------
+    Malkov and Yashunin, "Efficient and robust approximate nearest neighbor search using
+    hierarchical navigable small world graphs", IEEE TPAMI, doi:10.1109/TPAMI.2018.2889473.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> graph = hk.neighbor_graph(X, 10, metric="euclidean", backend=hk.Hnswlib(ef=200))
+    >>> graph.recall > 0.9
+    True
     """
 
     name = "hnswlib"

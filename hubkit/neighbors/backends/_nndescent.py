@@ -36,6 +36,18 @@ class NNDescent(ApproximateBackend):
         Raise the search effort until a sample reaches this recall, or else search exactly.
     random_state : int, default=0
         Seeds the index and the sample.
+
+    References
+    ----------
+    Dong, Charikar and Li, "Efficient k-nearest neighbor graph construction for generic similarity
+    measures", WWW 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> model = hk.KNNClassifier(backend=hk.NNDescent(epsilon=0.2))
+    >>> model.backend.epsilon
+    0.2
     """
 
     name = "pynndescent"

@@ -36,6 +36,15 @@ class GraphCache(Picklable):
         By default ``$HUBKIT_CACHE_DIR``, or else the platform's cache folder for this user.
     max_bytes : int, default=4 GiB
         The most that the entries may take together.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> cache = hk.GraphCache("graphs", max_bytes=10**9)
+    >>> hk.neighbor_graph([[0], [1], [3]], 1, cache=cache).indices.ravel()
+    array([1, 0, 1])
+    >>> cache.info()["entries"]
+    1
     """
 
     persistent = True

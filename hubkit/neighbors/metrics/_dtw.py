@@ -67,7 +67,13 @@ class DTW(Picklable):
             raise ValueError(f"power must be a finite number above 0, got {power!r}.")
 
     def pairwise(self, queries: RowsLike, items: RowsLike) -> Floats:
-        """Return the distances from each query, a row each, to each item."""
+        """Return the distances from each query, a row each, to each item.
+
+        Parameters
+        ----------
+        queries, items : array-like or list of series
+            Each series is its steps, or an array of (channels, steps).
+        """
         return WarpingMetric(self).pairwise(queries, items)
 
 

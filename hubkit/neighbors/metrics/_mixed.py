@@ -63,6 +63,13 @@ class MixedMetric(Metric):
         """Return a copy that is fitted to `items`, whose labels are `y`.
 
         A search does this by itself. A metric that is fitted already stays as it is.
+
+        Parameters
+        ----------
+        items : array-like, DataFrame or Dataset
+            The rows whose ranges and categories are measured.
+        y : array-like of shape (n_items,), optional
+            Their labels, which HVDM needs.
         """
         rows = self.as_rows(items)
         if self._terms is not None:
@@ -74,6 +81,11 @@ class MixedMetric(Metric):
         """Return the distances from each query, a row each, to each item.
 
         A metric that is not yet fitted is fitted to `items`.
+
+        Parameters
+        ----------
+        queries, items : array-like or DataFrame
+            Rows with the same columns.
         """
         rows, query_rows = self.as_rows(items), self.as_rows(queries, "queries")
         fitted = self.fit(rows)
@@ -236,7 +248,9 @@ class Gower(MixedMetric):
     Parameters
     ----------
     nominal : list, optional
-        As in `HEOM`.
+        The columns that hold category codes, by position from 0 or by a data frame's names; or a
+        `Dataset.nominal`. A data set's own nominal features, and a data frame's columns of text,
+        categories and truth values, are nominal without this.
     weights : array-like of shape (n_features,), optional
         For a weighted mean. A nominal feature has one weight, however many columns it has.
 
@@ -295,7 +309,9 @@ class HVDM(MixedMetric):
     Parameters
     ----------
     nominal : list, optional
-        As in `HEOM`.
+        The columns that hold category codes, by position from 0 or by a data frame's names; or a
+        `Dataset.nominal`. A data set's own nominal features, and a data frame's columns of text,
+        categories and truth values, are nominal without this.
 
     References
     ----------

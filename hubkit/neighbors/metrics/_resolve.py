@@ -45,6 +45,12 @@ class Minkowski(Picklable):
     ----------
     p : float
         The power. 1, 2 and infinity are Manhattan, Euclidean and Chebyshev distance.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> hk.neighbor_graph([[0, 0], [1, 1]], 1, metric=hk.Minkowski(0.5)).distances[0]
+    array([4.])
     """
 
     p: float

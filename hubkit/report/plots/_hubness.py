@@ -60,6 +60,13 @@ def occurrence_distribution(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> analysis = hk.analyze(hk.load("wine"))
+    >>> ax = hk.plots.occurrence_distribution(analysis)
+    >>> ax.figure.savefig("occurrences.png")
     """
     names, results = _named(result, (Analysis, Audit), "hk.analyze or hk.audit")
     counts, ax = [_occurrences(each) for each in results], axes(ax)
@@ -201,6 +208,12 @@ def good_against_bad(analysis: Analysis, ax: Axes | None = None, *, by_class: bo
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> analysis = hk.analyze(hk.load("wine"))
+    >>> ax = hk.plots.good_against_bad(analysis, by_class=True)
     """
     check_result(analysis, Analysis, "hk.analyze")
     points = analysis.points
@@ -273,6 +286,12 @@ def class_to_class(analysis: Analysis, ax: Axes | None = None, *, weighted: bool
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> analysis = hk.analyze(hk.load("wine"))
+    >>> ax = hk.plots.class_to_class(analysis)
     """
     check_result(analysis, Analysis, "hk.analyze")
     counts = analysis.weighted_class_to_class if weighted else analysis.class_to_class
@@ -325,6 +344,12 @@ def skewness_against_k(analyses: Analyses, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> wine = hk.load("wine")
+    >>> ax = hk.plots.skewness_against_k([hk.analyze(wine, n_neighbors=k) for k in (3, 5, 10)])
     """
     table, ax = _skewness_table(analyses, use_keys=False), axes(ax)
     groups = dict(iter(table.sort_values("k", kind="stable").groupby("name", sort=False)))
@@ -357,6 +382,13 @@ def weighted_skewness(analyses: Analyses, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> wine = hk.load("wine")
+    >>> analyses = {f"k = {k}": hk.analyze(wine, n_neighbors=k) for k in (3, 10)}
+    >>> ax = hk.plots.weighted_skewness(analyses)
     """
     table = _skewness_table(analyses, use_keys=True)
     if table["weighted"].isna().any():

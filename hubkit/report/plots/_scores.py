@@ -69,6 +69,13 @@ def accuracy_against_k(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> result = hk.compare("wine", "hiknn", n_neighbors=[1, 5, 10], ties="random", n_repeats=1)
+    >>> hk.plots.accuracy_against_k(result).get_ylabel()
+    'accuracy (%)'
     """
     check_result(comparison, Comparison, "hk.compare")
     names = list(comparison.datasets["dataset"])
@@ -182,6 +189,17 @@ def critical_difference(
     Returns
     -------
     matplotlib.axes.Axes
+
+    References
+    ----------
+    Demšar, "Statistical comparisons of classifiers over multiple data sets", JMLR 7, 2006.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import hubkit as hk
+    >>> means = pd.DataFrame({"mine": [91, 78, 66], "svm": [92, 75, 60], "knn": [89, 77, 61]})
+    >>> ax = hk.plots.critical_difference(hk.rank(means))
     """
     check_result(result, (Comparison, Ranking), "hk.compare, its ranking() or hk.rank")
     ranking = result.ranking() if isinstance(result, Comparison) else result
