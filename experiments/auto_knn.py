@@ -30,29 +30,34 @@ def measure(results: Results, data: hk.Dataset) -> hk.Comparison:
     return hk.Comparison.merge(parts)
 
 
-def accuracies(result: hk.Comparison) -> pd.DataFrame:
+def _means(by_set: dict[str, hk.Comparison]) -> pd.DataFrame:
+    means = {
+        n: r.scores.groupby("method", sort=False)["accuracy"].mean() for n, r in by_set.items()
+    }
+    return pd.DataFrame(means).T.rename_axis("set")
+
+
+def accuracies(by_set: dict[str, hk.Comparison]) -> pd.DataFrame:
     """Each set's means, the corrected t-tests against the two rivals, and what was chosen."""
-    names = list(result.datasets["dataset"])
-    means = result.scores.pivot_table("accuracy", "dataset", "method")
-    table = 100 * means.loc[names, list(result.methods)]
+    table = 100 * _means(by_set)
     table.loc["mean"] = table.mean()
-    for rival in ("svm", "forest"):
-        tests = [result.test(OURS, rival, dataset=name) for name in names]
-        table[f"p, {rival}"] = pd.Series([f"{test.pvalue:.2g}" for test in tests], names)
-    assert result.choices is not None
-    scalings = result.choices[result.choices["method"] == OURS].groupby("dataset")["scaling"]
-    return table.assign(scaling=scalings.agg(lambda each: each.mode().iloc[0]))
+    for name, result in by_set.items():
+        for rival in ("svm", "forest"):
+            table.loc[name, f"p, {rival}"] = f"{result.test(OURS, rival).pvalue:.2g}"
+        assert result.choices is not None
+        table.loc[name, "scaling"] = result.choices["scaling"].mode().iloc[0]
+    return table
 
 
-def contrasts(result: hk.Comparison) -> pd.DataFrame:
-    ranking = result.ranking(control=OURS)
+def contrasts(by_set: dict[str, hk.Comparison]) -> pd.DataFrame:
+    means = _means(by_set)
     rows = {
         pair.other: {
-            "mean difference": 100 * (ranking.means[OURS] - ranking.means[pair.other]).mean(),
+            "mean difference": 100 * (means[OURS] - means[pair.other]).mean(),
             "better / equal / worse": f"{pair.wins} / {pair.ties} / {pair.losses}",
             "p": f"{pair.adjusted_pvalue:.2g}",
         }
-        for pair in ranking.pairs.itertuples()
+        for pair in hk.rank(means, control=OURS).pairs.itertuples()
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("against")
 
@@ -65,10 +70,10 @@ def main() -> None:
     warnings.simplefilter("ignore", hk.HubkitWarning)
     for group, sources in groups.items():
         sets = (load(options.data or Path(), source) for source in sources)
-        result = hk.Comparison.merge([measure(results, data) for data in sets])
-        results.table(group, f"Accuracy (%) on the {group} sets", accuracies(result))
+        by_set = {data.name: measure(results, data) for data in sets}
+        results.table(group, f"Accuracy (%) on the {group} sets", accuracies(by_set))
         title = f"{OURS} on the {group} sets, by Wilcoxon's test with Holm's correction"
-        results.table(f"{group}-tests", title, contrasts(result))
+        results.table(f"{group}-tests", title, contrasts(by_set))
 
 
 if __name__ == "__main__":

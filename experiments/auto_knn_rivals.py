@@ -19,7 +19,7 @@ SEEN = [
     *("highdim/dexter.svm.gz", "highdim/relathe.svm.gz"),
     *(f"uci/{name}.csv.gz" for name in _UCI.split()),
 ]
-# These were first run once the design was fixed.
+# These were scored only once the design was fixed.
 UNSEEN = [
     *("highdim/fashion5k.csv.gz", "formats/oh15.wc.arff", "physics/higgs.csv.gz"),
     *("physics/susy.csv.gz", "mixed/credit-a.arff", "mixed/tic-tac-toe.csv.gz"),

@@ -13,10 +13,10 @@ from tests.learn.test_auto_knn import blobs
 def test_the_tables_set_auto_knn_against_each_rival():
     sets = {name: blobs(60, seed=seed) for seed, name in enumerate("ba")}
     methods = {"svm": DummyClassifier(), "forest": DummyClassifier(), "auto-knn": "auto-knn"}
-    result = hk.compare(sets, methods, cv=2, ties="random")
-    mean = 100 * result.scores.query("method == 'auto-knn'")["accuracy"].mean()
+    by_set = {name: hk.compare(data, methods, cv=2, ties="random") for name, data in sets.items()}
+    mean = 50 * sum(r.scores.query("method == 'auto-knn'").accuracy.mean() for r in by_set.values())
 
-    means, tests = accuracies(result), contrasts(result)
+    means, tests = accuracies(by_set), contrasts(by_set)
 
     assert list(means.index) == ["b", "a", "mean"]
     assert means.loc["mean", "auto-knn"] == pytest.approx(mean)
