@@ -131,7 +131,14 @@ def examples():
         result = hk.compare({"a": data, "b": data}, ["hiknn", "whiknn"], **options)
         found = [data, graph, hk.occurrences(graph, y), hk.analyze(data), hk.audit(data)]
         found.append(found[-1].compare(found[-1]))
-    found += [result, result.ranking(), hk.GraphCache(), hk.Minkowski(3), hk.Correction.fit(X)]
+    found += [
+        result,
+        result.ranking(),
+        hk.GraphCache(),
+        hk.Minkowski(3),
+        hk.Correction.fit(X),
+        hk.Index(X),
+    ]
     found += [test("whiknn", "hiknn", dataset="a") for test in (result.test, result.bayesian_test)]
     for kind in public_classes():
         is_base = kind in (hk.NeighborClassifier, hk.Reducer)
