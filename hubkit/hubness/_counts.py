@@ -80,6 +80,14 @@ class Occurrences(Picklable):
         GN_k and BN_k: the lists whose owner has the item's label, and the rest.
     classes : ndarray of shape (n_classes,)
         The sorted labels, which order `by_class` and `class_to_class`.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+    >>> counts = hk.occurrences(graph, ["a", "a", "b", "b"])
+    >>> counts.good, counts.bad
+    (array([1, 1, 1, 0]), array([1, 2, 2, 0]))
     """
 
     def __init__(self, graph: NeighborGraph, labels: Labels | None, weights: Floats | None) -> None:
@@ -147,6 +155,23 @@ def occurrences(
     Returns
     -------
     Occurrences
+
+    References
+    ----------
+    Radovanović, Nanopoulos and Ivanović, "Hubs in space: popular nearest neighbors in
+    high-dimensional data", JMLR 11, 2010.
+
+    Tomašev and Mladenić, "The influence of weighting the k-occurrences on hubness-aware
+    classification methods", SiKDD 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> graph = hk.neighbor_graph([[0], [1], [3], [7]], 2)
+    >>> hk.occurrences(graph).total
+    array([2, 3, 3, 0])
+    >>> hk.occurrences(graph, ["a", "a", "b", "b"]).bad
+    array([1, 2, 2, 0])
     """
     if not isinstance(graph, NeighborGraph):
         raise ValueError(

@@ -26,8 +26,42 @@ from hubkit.reduction._search import Candidates, SharedSearch
 class DisSimLocal(Reducer):
     """The squared Euclidean distance, less each end's squared distance to its local centroid.
 
-    A local centroid is the mean of the `n_neighbors` nearest. Values can be negative. The
-    parameters are those of `Reducer`, but `metric` is ``"euclidean"`` and any other is refused.
+    A local centroid is the mean of the `n_neighbors` nearest. Values can be negative.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        How many neighbours a local centroid is the mean of.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, default="euclidean"
+        Any other is refused.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default that of whatever takes this as its
+        ``reduction=``, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Hara, Suzuki, Kobayashi, Fukumizu and Radovanović, "Flattening the density gradient for
+    eliminating spatial centrality to reduce hubness", AAAI 2016.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain = hk.neighbor_graph(X, 10, metric="euclidean")
+    >>> reduced = hk.DisSimLocal().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [107, 27]
     """
 
     can_be_negative = True

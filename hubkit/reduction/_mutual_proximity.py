@@ -18,8 +18,42 @@ class MutualProximityGaussian(Reducer):
     """Mutual proximity, with each point's distances taken as independent and normal.
 
     The mean and deviation are those of a point's `n_candidates` nearest, so that parameter changes
-    the values; None gives the published statistic. Values lie in [0, 1]. The parameters are those
-    of `Reducer`, and `n_neighbors` has no effect.
+    the values; None gives the published statistic. Values lie in [0, 1].
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        It has no effect.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Schnitzer, Flexer, Schedl and Widmer, "Local and global scaling reduce hubs in space", JMLR 13,
+    2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain = hk.neighbor_graph(X, 10)
+    >>> reduced = hk.MutualProximityGaussian().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [100, 22]
     """
 
     _name = "mp_gaussian"
@@ -47,8 +81,42 @@ class MutualProximityEmpirical(Reducer):
     """Mutual proximity by counting: the share of the items within a pair's distance of either end.
 
     A pair farther apart than the item's last candidate gets 1. Values lie in (0, 1] and often tie.
-    There is no form for two sets, so a bank is refused. The parameters are those of `Reducer`, and
-    `n_neighbors` has no effect.
+    There is no form for two sets, so a bank is refused.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        It has no effect.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Schnitzer, Flexer, Schedl and Widmer, "Local and global scaling reduce hubs in space", JMLR 13,
+    2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain = hk.neighbor_graph(X, 10)
+    >>> reduced = hk.MutualProximityEmpirical().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [100, 23]
     """
 
     _uses_bank = False

@@ -59,9 +59,19 @@ class Reducer(IndexEstimator):
     n_candidates : int or None, default=100
         How many of the nearest items are re-ranked, and never fewer than are asked for or make a
         neighbourhood. None is all items, which takes memory for every pair.
-    metric, backend, ties, random_state, cache, n_jobs
-        The primary search, as in `hubkit.neighbor_graph`. A `metric` or `backend` of None is that
-        of whatever takes the reducer as its ``reduction=``; on its own, Manhattan and exact.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -149,8 +159,9 @@ class Reducer(IndexEstimator):
         distances : ndarray of shape (n_queries, n_candidates)
             From each of some queries to its candidates, ascending.
         of_queries : ndarray of shape (n_queries, 1) or (n_queries, 1, m)
+            What `describe` gave for each query.
         of_items : ndarray of shape (n_queries, n_candidates) or (n_queries, n_candidates, m)
-            What `describe` gave for each query, and for each of its candidates.
+            What it gave for each candidate.
 
         Returns
         -------

@@ -64,13 +64,48 @@ class RatioReducer(_RadiusReducer):
 class LocalScaling(RatioReducer):
     """Local scaling: ``1 - exp(-d**2 / (radius(query) * radius(item)))``.
 
-    A radius is the distance to the `n_neighbors`-th neighbour. Values lie in [0, 1]. The
-    parameters are those of `Reducer`.
+    A radius is the distance to the `n_neighbors`-th neighbour. Values lie in [0, 1].
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        The neighbour whose distance is a point's radius.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
     radii_ : ndarray of shape (n_items,)
         Each item's radius.
+
+    References
+    ----------
+    Zelnik-Manor and Perona, "Self-tuning spectral clustering", NIPS 2004.
+
+    Schnitzer, Flexer, Schedl and Widmer, "Local and global scaling reduce hubs in space", JMLR 13,
+    2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain, reduced = hk.neighbor_graph(X, 10), hk.LocalScaling().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [100, 36]
     """
 
     _name = "local_scaling"
@@ -88,13 +123,49 @@ class NICDM(RatioReducer):
     """Non-iterative contextual dissimilarity: ``d / sqrt(radius(query) * radius(item))``.
 
     A radius is the mean distance to the `n_neighbors` nearest. A point with that many duplicates
-    has radius 0: it is at 0 from them, and infinitely far from all else. The parameters are those
-    of `Reducer`.
+    has radius 0: it is at 0 from them, and infinitely far from all else.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        How many distances a radius is the mean of.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
     radii_ : ndarray of shape (n_items,)
         Each item's radius.
+
+    References
+    ----------
+    Jégou, Harzallah and Schmid, "A contextual dissimilarity measure for accurate and efficient
+    image search", CVPR 2007.
+
+    Schnitzer, Flexer, Schedl and Widmer, "Local and global scaling reduce hubs in space", JMLR 13,
+    2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain, reduced = hk.neighbor_graph(X, 10), hk.NICDM().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [100, 37]
     """
 
     _name = "nicdm"
@@ -107,8 +178,27 @@ class NICDM(RatioReducer):
 class CSLS(_RadiusReducer):
     """Cross-domain similarity local scaling: ``2 * d - radius(query) - radius(item)``.
 
-    A radius is the mean distance to the `n_neighbors` nearest. Values can be negative. The
-    parameters are those of `Reducer`.
+    A radius is the mean distance to the `n_neighbors` nearest. Values can be negative.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=10
+        How many distances a radius is the mean of.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -117,6 +207,19 @@ class CSLS(_RadiusReducer):
     offsets_ : ndarray of shape (n_items,)
         Minus half the radius. Sorting a query's candidates by distance plus offset gives the
         order of CSLS.
+
+    References
+    ----------
+    Conneau et al., "Word translation without parallel data", ICLR 2018.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X = np.random.default_rng(0).normal(size=(300, 50))
+    >>> plain, reduced = hk.neighbor_graph(X, 10), hk.CSLS().fit(X).neighbor_graph(10)
+    >>> [int(hk.occurrences(graph).total.max()) for graph in (plain, reduced)]  # the largest hub
+    [100, 39]
     """
 
     can_be_negative = True

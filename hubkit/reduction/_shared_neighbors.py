@@ -57,13 +57,45 @@ class _SharedNeighbors(Reducer):
 class SimCos(_SharedNeighbors):
     """The shared-neighbour distance: `n_neighbors`, less the neighbours that both ends have.
 
-    Values are whole numbers from 0, and often tie. The parameters are those of `Reducer`, but
-    `n_neighbors` is 50 by default. A bank is not used.
+    Values are whole numbers from 0, and often tie. A bank is not used.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=50
+        The size of the neighbour sets that are compared.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
     n_neighbors_ : int
         The size of the neighbour sets: `n_neighbors`, or less where there are too few items.
+
+    References
+    ----------
+    Tomašev and Mladenić, "Hubness-aware shared neighbor distances for high-dimensional k-nearest
+    neighbor classification", Knowledge and Information Systems 39.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> X = [[0], [1], [3], [7], [12]]
+    >>> graph = hk.SimCos(2).fit(X).neighbor_graph(2, [[2.5]])
+    >>> graph.indices, graph.distances
+    (array([[0, 2]]), array([[0., 1.]]))
     """
 
     _name = "simcos"
@@ -72,8 +104,27 @@ class SimCos(_SharedNeighbors):
 class SimHub(_SharedNeighbors):
     """The shared-neighbour distance in which hubs and neighbours of mixed classes count for less.
 
-    `fit` needs labels. Values are never negative. The parameters are those of `Reducer`, but
-    `n_neighbors` is 50 by default. A bank is not used.
+    `fit` needs labels. Values are never negative. A bank is not used.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=50
+        The size of the neighbour sets that are compared.
+    n_candidates : int or None, default=100
+        How many of the nearest items are re-ranked; None is all.
+    metric : str, metric or callable, optional
+        The primary distance. By default that of whatever takes this as its ``reduction=``, or else
+        Manhattan.
+    backend : str or backend, optional
+        What finds the candidates, such as "faiss". By default likewise, or else exact search.
+    ties : {"first", "random"}, default="first"
+        Whether equal distances go to the lower row, or are drawn.
+    random_state : int, RandomState or None, default=0
+        Seeds those draws.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -81,6 +132,18 @@ class SimHub(_SharedNeighbors):
         The size of the neighbour sets: `n_neighbors`, or less where there are too few items.
     weights_ : ndarray of shape (n_items,)
         What each item counts for as a shared neighbour, at most 1.
+
+    References
+    ----------
+    Tomašev and Mladenić, "Hubness-aware shared neighbor distances for high-dimensional k-nearest
+    neighbor classification", Knowledge and Information Systems 39.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> X = [[0], [1], [3], [7], [12]]
+    >>> hk.SimHub(2).fit(X, ["a", "a", "a", "b", "b"]).weights_.round(2)
+    array([0.56, 0.56, 0.  , 1.  , 1.  ])
     """
 
     _needs_labels = True

@@ -45,6 +45,7 @@ class Score(Picklable):
     range : (float, float), optional
         Its least and greatest value, beyond which reports show no interval.
     greater_is_better : bool, default=True
+        False for an error or a loss.
     in_percent : bool, default=False
         Reports show it as a percentage.
     averages_over_classes : bool, default=False
@@ -53,6 +54,16 @@ class Score(Picklable):
     of_minority : bool, default=False
         It judges the data set's smallest class, whose column a function of "counts" or
         "confidence" gets as its last argument.
+
+    Examples
+    --------
+    >>> from sklearn.metrics import zero_one_loss
+    >>> import hubkit as hk
+    >>> from hubkit.evaluation import Score
+    >>> error = Score("error", zero_one_loss, range=(0, 1), greater_is_better=False)
+    >>> result = hk.compare("wine", "hiknn", scoring=error, ties="random", n_repeats=1)
+    >>> round(float(result.scores["error"].mean()), 2)
+    0.25
     """
 
     name: str

@@ -25,11 +25,17 @@ class FuzzyRoughSelector(Selector):
     Parameters
     ----------
     nominal : list of lists of int, optional
-        As in `FRNNClassifier`.
-    metric : default="manhattan"
-        As in `FRNNClassifier`.
-    backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`. No backend or cache can spare a pair, so the result is exact.
+        The columns of each nominal feature, such as a data set's `nominal`, so that a mismatch
+        counts 1.
+    metric : str or metric, default="manhattan"
+        A distance that has a largest value on the unit cube; "gower" and "heom" serve for mixed
+        columns and missing values.
+    backend : str or backend, default="exact"
+        No backend can spare a pair, so the result is exact with any.
+    cache : bool, path or GraphCache, default=True
+        No cache can spare a pair either.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Attributes
     ----------
@@ -39,6 +45,18 @@ class FuzzyRoughSelector(Selector):
         Each row's quality: its lower membership in its own class.
     threshold_ : float
         The least quality kept.
+
+    References
+    ----------
+    Verbiest, Cornelis and Herrera, "OWA-FRPS: a prototype selection method based on ordered
+    weighted average fuzzy rough set theory", RSFDGrC 2013.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> X, y = [[0], [1], [2], [3], [10], [11], [12]], [0, 0, 1, 0, 1, 1, 1]
+    >>> hk.FuzzyRoughSelector().fit(X, y).sample_indices_
+    array([0, 1, 3, 4, 5, 6])
     """
 
     nominal: NominalLike = None

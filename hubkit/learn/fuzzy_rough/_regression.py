@@ -28,11 +28,29 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
     n_neighbors : int, default=10
         The number of targets that are averaged.
     nominal : list of lists of int, optional
-        As in `FRNNClassifier`.
-    metric : default="chebyshev"
-        As in `FRNNClassifier`. The default is that of the method's definition.
-    backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`. No backend or cache can spare a pair, so the result is exact.
+        The columns of each nominal feature, such as a data set's `nominal`, so that a mismatch
+        counts 1.
+    metric : str or metric, default="chebyshev"
+        A distance that has a largest value on the unit cube; "gower" and "heom" serve for mixed
+        columns and missing values. The default is that of the method's definition.
+    backend : str or backend, default="exact"
+        No backend can spare a pair, so the result is exact with any.
+    cache : bool, path or GraphCache, default=True
+        No cache can spare a pair either.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
+
+    References
+    ----------
+    Jensen and Cornelis, "Fuzzy-rough nearest neighbour classification and prediction", Theoretical
+    Computer Science 412, 2011.
+
+    Examples
+    --------
+    >>> import hubkit as hk
+    >>> model = hk.FRNNRegressor(2).fit([[0], [1], [3], [7]], [0, 2, 4, 6])
+    >>> model.predict([[0.25]]).round(2)
+    array([1.07])
     """
 
     nominal: NominalLike = None
@@ -54,7 +72,15 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
         self._set_search(metric, backend, cache, n_jobs)
 
     def fit(self, X: RowsLike, y: ArrayLike) -> Self:
-        """Scale and index the rows `X`, and keep their targets `y`."""
+        """Scale and index the rows `X`, and keep their targets `y`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their targets.
+        """
         rows = self._training_rows(X)
         targets = check_targets(y, rows.shape[0])
         if check_count("n_neighbors", self.n_neighbors) > len(targets):
@@ -69,7 +95,13 @@ class FRNNRegressor(RegressorMixin, SearchEstimator):
         return self
 
     def predict(self, X: RowsLike) -> Floats:
-        """Return a target for each row."""
+        """Return a target for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Rows with the features of the training rows.
+        """
         rows = self._query_rows(X)
         low, spread = self.targets_.min(), np.ptp(self.targets_)
         if spread == 0:
