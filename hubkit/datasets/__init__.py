@@ -22,6 +22,7 @@ from hubkit.datasets._sources import (
     shards_in,
 )
 from hubkit.datasets._stream import load_for_prediction, load_with_queries
+from hubkit.datasets.columns._label import LabelError, explaining_guess
 from hubkit.datasets.formats._arrays import as_column
 from hubkit.datasets.formats._numpy import load_npy
 from hubkit.datasets.formats._parquet import is_parquet_folder
@@ -29,6 +30,7 @@ from hubkit.datasets.text._cells import clean
 
 __all__ = [
     "Dataset",
+    "LabelError",
     "Nominal",
     "NominalLike",
     "SourceLike",
@@ -37,6 +39,7 @@ __all__ = [
     "check_nominal",
     "clean",
     "embedding_columns",
+    "explaining_guess",
     "find_shards",
     "format_suffix",
     "held_matrix",

@@ -20,7 +20,7 @@ from hubkit.datasets._side_files import read_side_file
 from hubkit.datasets._table import RawTable, stack_sparse, widen
 from hubkit.datasets.columns._encode import encode_features, feature_names, nominal_columns
 from hubkit.datasets.columns._ids import shared_stems
-from hubkit.datasets.columns._label import named_like_labels
+from hubkit.datasets.columns._label import explaining_guess, named_like_labels
 from hubkit.datasets.columns._plan import ColumnPlan, add_categories, is_file_option, make_plan
 from hubkit.datasets.columns._values import (
     SUMMARY_NAME,
@@ -66,6 +66,7 @@ def assemble(
     values = {role: _concatenate([part[role] for part in columns]) for role in roles}
     data = Dataset(matrices[0], name=name, feature_names=feature_names(first, plan))
     data.nominal, data.metric = nominal_columns(plan), first.metric
+    data.guessed_label = plan.guessed_label
     if len(files) > 1:
         data.X, data.splits = _stack(matrices)
         if are_folds and not sparse.issparse(data.X):
@@ -96,17 +97,13 @@ def _check_row_values(
 ) -> None:
     check_no_summary_row(table, values)
     for role, what in (("y", "label"), ("groups", "group")):
-        try:
+        with explaining_guess(plan.guessed_label if role == "y" else None, ValueError):
             if role in values:
                 check_present(values[role], what, table.place)
             elif role in expected:
                 raise ValueError(f"it has no {what} column, but the training file has one.")
             if role == "y" and is_training and role in values and not table.declared:
                 check_no_stray_label(values[role], table.place)
-        except ValueError as error:
-            if role != "y" or not plan.guess:
-                raise
-            raise ValueError(f"{error} {plan.guess}") from None
 
 
 def _stack(matrices: list[Any]) -> tuple[Any, list[SplitRows]]:

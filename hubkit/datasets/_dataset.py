@@ -45,6 +45,8 @@ class Dataset(Picklable):
         Folds that came with the data.
     metric : str or None
         What the source says that its search measures, as a faiss index does.
+    guessed_label : str or None
+        The column or array that was taken for the label, unless `label=` named it.
     notes : str
         One line that says what was read, and each guess made.
     """
@@ -59,6 +61,7 @@ class Dataset(Picklable):
     groups: NDArray[np.generic] | None = None
     splits: list[SplitRows] | None = None
     metric: str | None = None
+    guessed_label: str | None = None
     notes: str = ""
 
     def __repr__(self) -> str:

@@ -14,7 +14,13 @@ from types import ModuleType
 from typing import IO, Any
 
 from hubkit.datasets._options import mark_used
-from hubkit.datasets._signatures import FORMAT_NAMES, HEAD_BYTES, suffix_of_bytes, suffix_of_zip
+from hubkit.datasets._signatures import (
+    DECLARED_TEXT,
+    FORMAT_NAMES,
+    HEAD_BYTES,
+    suffix_of_bytes,
+    suffix_of_zip,
+)
 
 BLOCK_CHARACTERS = 2**23
 # A table has too few words to tell one legacy code page from another, so this has the commonest.
@@ -86,6 +92,11 @@ def signed_suffix(path: Path) -> str | None:
     """The usual suffix of the format inside any compression, if it has a signature."""
     with open_bytes(path) as stream:
         return _signed_suffix(stream)
+
+
+def is_declared_text(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return DECLARED_TEXT.match(stream.read(HEAD_BYTES)) is not None
 
 
 def format_suffix(path: Path) -> str:

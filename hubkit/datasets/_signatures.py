@@ -25,6 +25,7 @@ _SIGNATURES = (
     (".faiss", "a faiss index", rb"I[A-Za-z][A-Za-z0-9]{2}..\x00\x00"),
     (".pkl", "a Python pickle", rb"\x80[\x02-\x05][^\x00]"),
     (".feather", "an Arrow or Feather file", rb"ARROW1\x00|FEA1\x00"),
+    (".arrows", "an Arrow stream", rb"\xff{4}...\x00.\x00{3}"),
     (".avro", "an Avro file", rb"Obj\x01"),
     (".orc", "an ORC file", rb"ORC[\x00-\x08\x11]|ORC\n[\x00-\x1f]{2}"),
     (".nc", "a NetCDF file", rb"CDF[\x01\x02\x05]"),
@@ -48,6 +49,8 @@ _ZIPPED = (
     (".ods", "an OpenDocument file", r"META-INF/manifest\.xml"),
     (".pt", "a PyTorch file", r"[^/]+/data\.pkl"),
 )
+# Text that declares its format: Matrix Market, ARFF and .ts, or the comments that they open with.
+DECLARED_TEXT = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*(%[^\x00]{8}|@relation\s|@problemname\s)")
 FORMAT_NAMES = {suffix: name for suffix, name, _ in _SIGNATURES + _ZIPPED}
 FORMAT_NAMES[".npz"] = "an archive of NumPy arrays"
 

@@ -54,6 +54,7 @@ class RawTable:
     is_matrix: bool = False
     beside: dict[str, NDArray[Any]] = field(default_factory=dict)
     beside_names: set[str] = field(default_factory=set)
+    guessed_label: str | None = None  # what messages call the y beside it, if no option named it
     # svmlight: column j is feature index j, and the file does not say how many there are.
     is_open_ended: bool = False
     metric: str | None = None  # that of the search which the file was made for

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch, check_random_state
 
 from hubkit._core import DaskClient, PathLike, as_text, check_count, record_call, thread_count, warn
-from hubkit.datasets import Dataset
+from hubkit.datasets import Dataset, explaining_guess
 from hubkit.evaluation._comparison import Comparison
 from hubkit.evaluation._configured import Configured, Settings
 from hubkit.evaluation._methods import (
@@ -281,7 +281,8 @@ def _for_all(datasets: list[Dataset], groups: Any, make_job: Callable[[Dataset],
     jobs, faults = [], []
     for dataset in datasets:
         try:
-            jobs.append(make_job(dataset))
+            with explaining_guess(dataset.guessed_label):
+                jobs.append(make_job(dataset))
         except ValueError as error:
             faults.append(f"{dataset.name}: {error}")
     if faults:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -16,6 +17,7 @@ from sklearn.utils import Bunch
 from hubkit._core import Booleans, Integers, content_hash, encode_column, one_line
 from hubkit.datasets import (
     Dataset,
+    LabelError,
     Nominal,
     held_matrix,
     holds_series,
@@ -206,10 +208,13 @@ def _encode_targets(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
     if y is None:
         raise ValueError("There are no targets; give y, or load the file with label=.")
     targets, codes = encode_column("y", y, n_rows)
+    if isinstance(targets[0], str):  # as 1.5 beside 1.50 is loaded, in case they are classes
+        with suppress(ValueError):
+            targets, codes = encode_column("y", targets.astype(np.float64)[codes], n_rows)
     if not all(isinstance(value, Real) and math.isfinite(value) for value in targets.tolist()):
-        raise ValueError("A regressor needs finite numbers as y; for classes, give classifiers.")
+        raise LabelError("A regressor needs finite numbers as y; for classes, give classifiers.")
     if len(targets) < 2:
-        raise ValueError(f"y is {targets[0]:g} in every row, so there is nothing to predict.")
+        raise LabelError(f"y is {targets[0]:g} in every row, so there is nothing to predict.")
     return targets.astype(np.float64), codes
 
 
@@ -218,13 +223,13 @@ def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
         raise ValueError("There are no labels; give y, or load the file with label=.")
     classes, codes = encode_column("y", y, n_rows)
     if len(classes) < 2:
-        raise ValueError(
+        raise LabelError(
             f"y holds only one class, {classes.tolist()[0]!r}; give rows of at least two classes."
         )
     if classes.dtype.kind == "f":
         fractional = classes[~np.isfinite(classes) | (classes != classes.round())]
         if len(fractional):
-            raise ValueError(
+            raise LabelError(
                 f"y holds {fractional[0]:g}, a measurement rather than a class; "
                 "give class labels, load the file with label=, or compare regressors."
             )

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from hubkit._core import Floats, Integers, check_count, encode_column
+from hubkit.datasets import LabelError
 from hubkit.search import SearchSpec
 
 
@@ -29,7 +30,10 @@ def encode_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], Integers]:
     given = list(y) if isinstance(y, list | tuple) else y if isinstance(y, pd.Series) else column
     classes, codes = encode_column("y", given, n_rows)
     with np.errstate(invalid="ignore"):  # it casts an infinite label before it refuses it
-        check_classification_targets(column)
+        try:
+            check_classification_targets(column)
+        except ValueError as error:
+            raise LabelError(*error.args) from None
     check_class_count(classes)
     return classes, codes
 
@@ -54,7 +58,7 @@ def check_targets(y: Any, n_rows: int) -> Floats:
 def check_class_count(classes: NDArray[Any]) -> None:
     """Refuse training rows that all have the same label."""
     if len(classes) < 2:
-        raise ValueError(
+        raise LabelError(
             f"The training rows hold only one class, {classes.tolist()[0]!r}; "
             "give rows of at least two classes."
         )

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from tqdm import tqdm
 
 from hubkit._core import Floats, PathLike, Seed, atomic_write, blocks, check_choice, csv_text, warn
-from hubkit.datasets import Dataset, load_for_prediction, nominal_of
+from hubkit.datasets import Dataset, explaining_guess, load_for_prediction, nominal_of
 from hubkit.learn._classifier import family_of
 from hubkit.learn._names import classifier
 from hubkit.learn.auto._classifier import AutoKNNClassifier
@@ -127,7 +127,8 @@ def predict_rows(
                     data.X, impute, scale, nominal_of(data), input_metric(model)
                 )
                 set_nominal(model, preprocessor.nominal)
-                model.fit(preprocessor.train, data.y)
+                with explaining_guess(data.guessed_label):
+                    model.fit(preprocessor.train, data.y)
             width = max(len(model.classes_), getattr(model, "n_neighbors", 0), 16)
             for rows in blocks(chunk.X.shape[0], _CELLS_AT_ONCE // width):
                 try:

@@ -119,3 +119,26 @@ def test_the_encoding_reaches_labels_and_groups(with_ids, frame, write):
     data = hk.load(path, labels=side, groups=side, encoding="cp1251")
 
     assert data.y.tolist() == data.groups.tolist() == words.tolist()
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.npy", "a.mat", "a.json", "a.jsonl", "a.parquet"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%%MatrixMarket matrix array real general\n2 2\n1\n3\n2\n4\n",
+        "% by Weka\n@relation r\n@attribute a real\n@attribute b real\n@data\n1,2\n3,4\n",
+        "@RELATION r\n@attribute a real\n@attribute b real\n@data\n1,2\n3,4\n",
+    ],
+)
+def test_text_that_declares_its_format_outranks_any_suffix(write, text, name):
+    assert hk.load(write(text, name), label=False).X.tolist() == [[1, 2], [3, 4]]
+
+
+def test_an_arrow_stream_is_refused_by_name(frame, tmp_path):
+    import pyarrow as pa
+
+    table = pa.Table.from_pandas(frame)
+    with pa.ipc.new_stream(tmp_path / "data.arrow", table.schema) as stream:
+        stream.write(table)
+    with pytest.raises(ValueError, match="an Arrow stream"):
+        hk.load(tmp_path / "data.arrow")

@@ -266,3 +266,31 @@ def test_nominal_columns_of_a_sparse_openml_set(monkeypatch):
     assert data.X.toarray().tolist() == [[1.5, 0.5, 0, 0], [0, 0, 0, 0.5], [3, 0, 0.5, 0]]
     assert data.feature_names == ["size", "soil=sand", "soil=clay", "soil=loam"]
     assert data.nominal == [[1, 2, 3]]
+
+
+def test_arff_values_that_differ_in_quoted_spaces_stay_apart(write):
+    text = ARFF.replace("{p,q}", "{' p',p}") + "1,2,' p'\n3,4,p\n5,6,'p'\n7,8,' p'\n"
+    assert hk.load(write(text, "a.arff")).y.tolist() == [" p", "p", "p", " p"]
+
+
+@pytest.mark.parametrize("ids", [["007", "008"], [str(2**60), str(2**60 + 1)], [7, 8]])
+def test_arff_ids_are_kept_as_written(write, ids):
+    text = ARFF.replace("attribute a", "attribute id") + f"{ids[0]},2,p\n{ids[1]},4,q\n"
+    assert hk.load(write(text, "a.arff")).ids.tolist() == ids
+
+
+def test_sparks_csv_parts_are_not_called_damaged(frame, write):
+    write(frame.to_csv(index=False), "out/part-0.csv")
+    with pytest.raises(ValueError, match=r"part-0\.csv is not Parquet"):
+        hk.load(write("", "out/_SUCCESS").parent)
+
+
+def test_a_faulty_first_vector_is_named(write):
+    path = write('{"v": [0.1, "x"]}\n' + '{"v": [0.5, 0.25]}\n' * 5, "a.jsonl")
+    with pytest.raises(ValueError, match=r"""not all numbers.*0\.1, "x"\]"""):
+        hk.load(path, require_label=False)
+
+
+def test_whole_ids_with_a_point_keep_their_spelling_and_their_value(write):
+    ids = hk.load(write("id,a,class\n1.0,0.5,p\n2.0,0.7,q\n")).ids.tolist()
+    assert ids == [1, 2] and list(map(str, ids)) == ["1.0", "2.0"]

@@ -1,6 +1,7 @@
 """Which column is the label."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,26 @@ from hubkit.datasets.text._cells import NO_VALUE, has_fraction
 
 # The one flag that the library names: a guess is undone alike in Python and in every command.
 LABEL_OPTION = "label= (--label)"
+
+
+class LabelError(ValueError):
+    """Labels that cannot serve, which may be because the wrong column was taken for them."""
+
+
+@contextmanager
+def explaining_guess(
+    guessed_label: str | None, kind: type[ValueError] = LabelError
+) -> Iterator[None]:
+    """Add to an error of this kind that the label was a guess, if it was."""
+    try:
+        yield
+    except kind as error:
+        if guessed_label is None:
+            raise
+        raise ValueError(
+            f"{error} The label was only guessed to be {guessed_label}; name another with "
+            f"{LABEL_OPTION}."
+        ) from None
 
 
 def choose_label(table: RawTable, taken: Collection[int], required: bool) -> tuple[int | None, str]:

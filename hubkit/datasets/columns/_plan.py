@@ -14,7 +14,6 @@ from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.columns._ids import is_surely_id, is_text_id, numeric_ids
 from hubkit.datasets.columns._label import (
-    LABEL_OPTION,
     choose_label,
     is_empty,
     is_free_text,
@@ -43,7 +42,7 @@ class ColumnPlan:
     aside: list[int] = field(default_factory=list)  # every column that names rows
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # to warn of
-    guess: str = ""  # what errors add about a label that the user did not name
+    guessed_label: str | None = None  # what messages call a label that the user did not name
 
 
 def is_file_option(value: Any, table: RawTable) -> bool:
@@ -91,16 +90,15 @@ def make_plan(table: RawTable, options: LoadOptions) -> ColumnPlan:
             plan.notes += [f"{table.title(j)} left out" for j in own]
     elif options.label is not None:
         plan.label = given("label", options.label)
-    elif "y" not in table.beside:
+    elif "y" in table.beside:
+        plan.guessed_label = table.guessed_label
+    else:
         plan.label, note = choose_label(table, taken | set(aside), options.require_label)
         if plan.label is not None and not options.require_label and _is_unusable(table, plan):
             taken.add(plan.label)
             note, plan.label = f"{table.title(plan.label)} left out", None
         if plan.label is not None:
-            plan.guess = (
-                f"The label was only guessed to be {table.title(plan.label)}; name another with "
-                f"{LABEL_OPTION}."
-            )
+            plan.guessed_label = table.title(plan.label)
         if note:
             plan.notes.append(note)
     taken.update([] if plan.label is None else [plan.label])

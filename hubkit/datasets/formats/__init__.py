@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from hubkit.datasets._open import damaged, format_suffix, naming, open_text, signed_suffix
+from hubkit.datasets._open import (
+    damaged,
+    format_suffix,
+    is_declared_text,
+    naming,
+    open_text,
+    signed_suffix,
+)
 from hubkit.datasets._options import LoadOptions, mark_used
 from hubkit.datasets._signatures import FORMAT_NAMES
 from hubkit.datasets._table import RawTable, concatenate, transposed
@@ -101,6 +108,8 @@ def read_blocks(path: Path, options: LoadOptions) -> Iterator[RawTable]:
 
 
 def _reader(path: Path) -> Callable[[Path, LoadOptions], Iterator[RawTable]]:
+    if path.is_file() and not signed_suffix(path) and is_declared_text(path):
+        return _read_text
     suffix = ".parquet" if path.is_dir() else format_suffix(path)
     for kind in _FORMATS:
         if isinstance(kind, _BinaryFormat) and suffix in kind.suffixes:

@@ -14,7 +14,15 @@ from hubkit._core import counted, listed, quoted
 from hubkit.datasets._open import text_blocks
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import LABEL_NAMES, RawTable
-from hubkit.datasets.text._cells import NO_VALUE, clean, is_missing, parse_cells, to_number
+from hubkit.datasets.columns._ids import is_id_name
+from hubkit.datasets.text._cells import (
+    NO_VALUE,
+    clean,
+    is_missing,
+    number_spellings,
+    parse_cells,
+    to_number,
+)
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -71,9 +79,14 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def _unquote(field: str) -> str:
+    return clean(_quoted_text(field))
+
+
+def _quoted_text(field: str) -> str:
+    """With any spaces inside the quotes."""
     field = clean(field)
     if len(field) > 1 and field[0] == field[-1] and field[0] in "'\"":
-        return clean(re.sub(r"\\([0-3][0-7]{2})|\\(.)", _unescape, field[1:-1]))
+        return re.sub(r"\\([0-3][0-7]{2})|\\(.)", _unescape, field[1:-1])
     return field
 
 
@@ -82,7 +95,9 @@ def _declared_values(text: str) -> list[str]:
     fields = _fields(text)
     if len(fields) == 1 or any(re.search(r"""\t|['"] +['"]""", clean(f)) for f in fields):
         fields = _TOKEN.findall(text)
-    return list(dict.fromkeys(_unquote(field) for field in fields if clean(field)))
+    values = list(dict.fromkeys(_quoted_text(field) for field in fields if clean(field)))
+    stripped = list(map(clean, values))
+    return stripped if len(set(stripped)) == len(values) else values  # ' a' beside 'a' is another
 
 
 def _fields(text: str) -> list[str]:
@@ -183,7 +198,11 @@ def _read_rows(
         table.numbers = sparse.csr_matrix((values, columns, starts), shape=(len(rows), width))
         table.numbers.sort_indices()
     else:
-        table.numbers = values.reshape(-1, width)
+        table.numbers, table.spellings = values.reshape(-1, width), {}
+        for column, name in enumerate(header.names or []):
+            if is_id_name(name) and column not in (*header.declared, *string_columns):
+                kept = number_spellings(np.array(cells[column::width], object), ".")
+                table.spellings |= {} if kept is None else {column: kept}
     return table
 
 
@@ -260,8 +279,9 @@ def _meaning(cell: str, categories: dict[str, int] | None) -> float | None:
     if clean(cell) in NO_VALUE:
         return np.nan
     word = _unquote(cell)
-    if categories is not None and word in categories:
-        return categories[word]
+    for spelling in (_quoted_text(cell), word):
+        if categories is not None and spelling in categories:
+            return categories[spelling]
     number = to_number(word)
     if categories is not None:  # KEEL writes 1.0 for the category 1
         equal = [at for category, at in categories.items() if to_number(category) == number]

@@ -8,9 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hubkit._core import listed, quoted
+from hubkit._core import listed, quoted, warn
 from hubkit.datasets._options import LoadOptions, mark_used
 from hubkit.datasets._table import LABEL_NAMES, RawTable
+from hubkit.datasets.columns._label import explaining_guess
+from hubkit.datasets.columns._values import missing_rows
 from hubkit.datasets.text._cells import clean, has_fraction
 
 _FEATURE_KEYS = ("x", "data", "features", "fea", "fts", "embeddings")
@@ -66,10 +68,20 @@ def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable
             elif values.dtype == object and found["ids"] is None:
                 found["ids"] = others[0]
     for role, name in found.items():
-        if name is not None:
-            array = np.transpose(arrays[name]) if options.transpose else arrays[name]
-            values = table.beside[role] = as_column(array)
-            table.notes.append(f"{'label' if role == 'y' else role} from {quoted(name)}")
+        if name is None:
+            continue
+        values = as_column(np.transpose(arrays[name]) if options.transpose else arrays[name])
+        guess = None
+        if role == "y" and options.label is None and options.labels is None:
+            guess = table.guessed_label = f"array {quoted(name)}"
+            is_turned = values.shape == (table.width,) != (n_rows,)  # which stays an error
+            if not (options.require_label or is_turned) and (fault := _label_fault(values, n_rows)):
+                warn(f"The {guess} is not used as the label, as {fault}; pass label= to name one.")
+                table.notes.append(f"{quoted(name)} left out")
+                continue
+        table.beside[role] = values
+        table.notes.append(f"{'label' if role == 'y' else role} from {quoted(name)}")
+        with explaining_guess(guess, ValueError):
             if values.shape != (n_rows,):
                 hint = "; pass transpose=True" if values.shape == (table.width,) else ""
                 raise ValueError(
@@ -80,6 +92,15 @@ def table_of_arrays(arrays: Mapping[str, Any], options: LoadOptions) -> RawTable
     if "feature_names" in arrays and np.size(arrays["feature_names"]) == table.width:
         table.names = [str(name) for name in as_column(arrays["feature_names"])]
     return table
+
+
+def _label_fault(values: NDArray[Any], n_rows: int) -> str:
+    if values.shape != (n_rows,):
+        return "it does not have one value a row"
+    if missing_rows(values).any():
+        return "it has gaps"
+    is_measured = values.dtype.kind == "f" and has_fraction(values).any()
+    return "it holds measurements" if is_measured and 2 * len(set(values)) > n_rows else ""
 
 
 def as_column(array: Any) -> NDArray[Any]:

@@ -66,6 +66,8 @@ def embedding_tables(frames: Iterable[pd.DataFrame], options: LoadOptions) -> It
             table.beside[role] = column_values(cells, 0, role == "ids")
             table.notes.append(f"{'label' if role == 'y' else role} from {quoted(column)}")
         table.beside_names = set(roles.values())
+        if options.label is None and "y" in roles:
+            table.guessed_label = f"column {quoted(roles['y'])}"
         width, start = table.width, start + len(frame)
         yield table
 

@@ -22,9 +22,10 @@ def table_of_frame(frame: pd.DataFrame, keep_categories: bool = True) -> RawTabl
     table = RawTable(None, names=names)
     for key, values in frame.items():
         name, column = clean(str(key)), len(names)
-        first = next(iter(values.dropna()), None) if values.dtype == object else None
-        is_vector = is_spark_vector(first)
-        if is_vector or isinstance(first, np.ndarray | list):
+        sample = values.dropna().head(3).tolist() if values.dtype == object else []
+        is_vector = any(map(is_spark_vector, sample))
+        are_lists = [isinstance(value, np.ndarray | list) for value in sample]
+        if is_vector or any(are_lists[:1]) or sum(are_lists) > 1:  # the first may be the faulty one
             parts.append(stack_vectors(name, values) if is_vector else _stack_lists(name, values))
             names += [f"{name}[{at}]" for at in range(parts[-1].shape[1])]
             table.in_lists += range(column, len(names))
@@ -68,8 +69,11 @@ def _stack_lists(name: str, values: pd.Series) -> Any:
     try:
         return np.stack(values.to_list()).astype(float).reshape(len(values), -1)
     except (ValueError, TypeError):
+        odd = [value for value in values if isinstance(value, str)]
+        example = f", such as {quoted(odd[0])}" if odd else ""
         raise ValueError(
-            f"column {quoted(name)} holds lists that are not all numbers of one length; remove it."
+            f"column {quoted(name)} holds lists that are not all numbers of one length{example}; "
+            "correct or remove it."
         ) from None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hubkit._core import listed, quoted
-from hubkit.datasets._open import decoding, naming, open_seekable
+from hubkit.datasets._open import decoding, format_suffix, naming, open_seekable
 from hubkit.datasets._options import LoadOptions
 from hubkit.datasets._table import RawTable
 from hubkit.datasets.formats._embeddings import embedding_tables, names_vectors
@@ -48,7 +48,13 @@ def folder_parts(folder: Path) -> list[Path]:
 
 def read_parquet(path: Path, options: LoadOptions) -> Iterator[RawTable]:
     if path.is_dir():
-        return read_parquet_parts(folder_parts(path), options, path)
+        parts = folder_parts(path)
+        if parts and path.suffix.lower() != ".parquet" and format_suffix(parts[0]) != ".parquet":
+            raise ValueError(
+                f"{parts[0].name} is not Parquet, the only format that is read in parts; join the "
+                "parts, or remove _SUCCESS to read each as a data set."
+            )
+        return read_parquet_parts(parts, options, path)
     return read_parquet_parts([path], options)
 
 

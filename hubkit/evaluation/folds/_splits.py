@@ -20,6 +20,7 @@ from sklearn.model_selection import (
 )
 
 from hubkit._core import Integers, check_count, check_fits_in_memory
+from hubkit.datasets import LabelError
 
 # Warning filters belong to the process, so threads take turns at changing them.
 _FILTER_LOCK = threading.Lock()
@@ -88,7 +89,7 @@ def default_splitter(
     if is_regression and len(codes) < n_splits:
         raise ValueError(f"There are {len(codes)} rows for {n_splits} folds; {remedy}.")
     if not is_regression and largest < n_splits:
-        raise ValueError(f"The largest class has {largest} rows for {n_splits} folds; {remedy}.")
+        raise LabelError(f"The largest class has {largest} rows for {n_splits} folds; {remedy}.")
     if n_splits * n_repeats > max(MOST_FOLDS, len(codes)):
         raise ValueError(
             f"{n_repeats:,} repeats of {n_splits:,} folds are more than the limit of "

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import get_tags
 
 from hubkit._core import check_fits_in_memory, listed
+from hubkit.datasets import LabelError
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job
@@ -44,13 +45,13 @@ def _check_score(score: Score, job: Job) -> None:
             f"{', '.join(REGRESSION_SCORES)} or another score of numbers."
         )
     if score.name in REGRESSION_SCORES and problem.classes.dtype.kind not in "biuf":
-        raise ValueError(f"{score.name} needs numbers, but the labels are text; use another score.")
+        raise LabelError(f"{score.name} needs numbers, but the labels are text; use another score.")
     if is_scikit_learns(score):
         labels = problem.classes[problem.codes]
         try:
             score.function(labels, labels)  # type: ignore[misc]
         except ValueError as error:
-            raise ValueError(
+            raise LabelError(
                 f"{score.name} cannot score these labels. {error} Scores such as f1_macro and "
                 "f1_minority take any classes."
             ) from None
@@ -142,7 +143,7 @@ def _check_training_folds(job: Job) -> None:
             continue
         codes = problem.codes[split.train]
         if codes.min() == codes.max():
-            raise ValueError(
+            raise LabelError(
                 f"The training rows of split {number} hold only one class, "
                 f"{problem.classes[codes[0]]}; give the others more rows, or use stratified folds."
             )
