@@ -1,7 +1,5 @@
 """Each item's length, and its distance to the centre of the rows whose lists are counted."""
 
-import math
-
 import numpy as np
 from scipy import sparse
 
@@ -88,7 +86,7 @@ def _sparse_distances(
 def _mean_distances(index: NeighborIndex, queries: Rows | None) -> Floats:
     """Each item's mean distance from a fixed sample of the queries, or of the other items."""
     owners, n_items = index.items if queries is None else queries, index.n_items
-    size = min(owners.shape[0], math.inf if index.metric.is_precomputed else _SAMPLED_ROWS)
+    size = owners.shape[0] if index.metric.is_precomputed else min(owners.shape[0], _SAMPLED_ROWS)
     sample = np.sort(np.random.default_rng(0).choice(owners.shape[0], size, replace=False))
     sums, counts = np.zeros(n_items), np.full(n_items, size)
     for at in blocks(size, BLOCK_VALUES // n_items):
