@@ -20,9 +20,9 @@ NominalLike: TypeAlias = Sequence[int | Sequence[int]] | None
 
 @dataclass(eq=False, repr=False)
 class Dataset(Picklable):
-    """Features, and whatever else is known about the rows.
+    """Features, and whatever else is known about the rows. Each parameter is an attribute too.
 
-    Attributes
+    Parameters
     ----------
     X : ndarray or CSR matrix of shape (n_rows, n_features)
         The features. A missing value is NaN. Time series are (n_series, n_steps), or with several
@@ -49,6 +49,15 @@ class Dataset(Picklable):
         The column or array that was taken for the label, unless `label=` named it.
     notes : str
         One line that says what was read, and each guess made.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hubkit as hk
+    >>> X, y = np.array([[0.0], [1.0], [3.0], [7.0]]), np.array(["a", "a", "b", "b"])
+    >>> data = hk.Dataset(X, y, "toy", groups=np.array([1, 1, 2, 3]))
+    >>> data.name, data.X.shape
+    ('toy', (4, 1))
     """
 
     X: Matrix

@@ -95,6 +95,7 @@ def compare(
     Parameters
     ----------
     data : Dataset, (X, y) or a source for `load`, or a list or dict of these
+        The data sets. A dict's keys name them in the results.
     methods : list or dict of names, classes and estimators, optional
         A name of `hubkit.classifier`, or a class, takes the settings below; a pair such as
         ``("h-fnn", {"theta": 2})`` or ``(MyClassifier, {"reduction": "nicdm"})`` overrides them.
@@ -107,8 +108,8 @@ def compare(
         Values to tune on those inner folds, as in ``{"n_neighbors": [5, 15], "theta": [0, 2]}``.
         Each name or class tunes the parameters that it has. A plain list is of k.
     cv : splitter, int or list of (train, test) rows, optional
-        As in scikit-learn. By default the data set's own splits, else repeated stratified folds,
-        which keep groups whole.
+        A scikit-learn splitter, a number of folds, or the folds themselves. By default the data
+        set's own splits, else repeated stratified folds, which keep groups whole.
     n_splits, n_repeats : int, default=10
         The shape of those repeated stratified folds.
     groups : array-like, or a dict of these by data set, optional
@@ -143,16 +144,28 @@ def compare(
         Show a bar on standard error. By default only if that is a terminal.
     client : dask.distributed.Client, optional
         Spreads data sets and folds over its workers. It is left open.
-    metric, backend, cache, n_jobs
-        As in `hubkit.neighbor_graph`, for the names and classes. With a cache on disk, a
+    metric : str, metric or callable, default="manhattan"
+        The distance between rows, such as "euclidean" or "cosine". Like the next three, it is for
+        the names and classes.
+    backend : str or backend, default="exact"
+        What finds the neighbours; "faiss", "hnswlib" and "pynndescent" are approximate.
+    cache : bool, path or GraphCache, default=True
+        Whether to keep searches in memory for reuse, or a folder to keep them in. With a folder, a
         comparison that was stopped continues from its finished folds.
+    n_jobs : int, optional
+        The number of threads; by default all cores.
 
     Returns
     -------
     Comparison
 
+    References
+    ----------
+    Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
+
     Examples
     --------
+    >>> import hubkit as hk
     >>> result = hk.compare(hk.load("wine"), ["knn", "hiknn"], n_neighbors=10, scale="minmax")
     >>> result.test("hiknn", "knn").pvalue < 0.05
     False

@@ -71,13 +71,23 @@ def predict_file(
     progress : bool, optional
         Show a count on standard error. By default only if that is a terminal.
     **load_options
-        Keywords of `hubkit.load`, for both files.
+        How to read both files: keywords of `hubkit.load`, such as `label` and `sep`.
 
     Returns
     -------
     dict
         `n_rows`, the `accuracy` (None unless every test row has a label) and the search's
         `recall` on the first block (None if unknown).
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import hubkit as hk
+    >>> pd.DataFrame({"size": [1, 2, 8, 9], "class": list("aabb")}).to_csv("train.csv", index=False)
+    >>> pd.DataFrame({"size": [0, 7]}).to_csv("test.csv", index=False)
+    >>> done = hk.predict_file("train.csv", "test.csv", "out.csv", method=hk.KNNClassifier(1))
+    >>> done["n_rows"], pd.read_csv("out.csv")["predicted"].tolist()
+    (2, ['a', 'b'])
     """
     if check_choice("ties", ties, TIE_RULES) == "random":
         method = classifier(method) if isinstance(method, str) else clone(method)
