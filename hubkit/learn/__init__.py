@@ -10,6 +10,7 @@ from hubkit.learn._classifier import (
 )
 from hubkit.learn._clustering import HubClustering
 from hubkit.learn._editing import CondensedSelector, EditedSelector
+from hubkit.learn._kept_columns import KeptColumns, add_kept_columns
 from hubkit.learn._names import METHODS, REGRESSORS, classifier
 from hubkit.learn._one_class import OneClassNeighbors
 from hubkit.learn._outliers import AntiHubDetector
@@ -55,10 +56,12 @@ __all__ = [
     "HubnessRegressor",
     "InsightSelector",
     "KNNClassifier",
+    "KeptColumns",
     "NHBNNClassifier",
     "NWKNNClassifier",
     "NeighborClassifier",
     "OneClassNeighbors",
+    "add_kept_columns",
     "check_parameters",
     "classifier",
     "family_of",

@@ -59,7 +59,8 @@ class Selector(SearchEstimator):
         """Fit, and return the chosen rows of `X` and `y`, unscaled and in their given order.
 
         Precomputed distances keep all their columns. Any of hubkit's estimators that is fitted on
-        the result reads only those of the chosen rows, in its queries too.
+        the result reads only those of the chosen rows, in its queries too. `KeptColumns` does that
+        for other libraries' estimators.
 
         Parameters
         ----------

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
 
 import hubkit as hk
 
@@ -101,6 +104,43 @@ def test_selectors_in_a_pipeline_under_dtw_and_on_its_distances(n_selectors, for
     for data, metric in [(X, "dtw"), (form(square), "precomputed")]:
         result = hk.compare((data, y), {"pipeline": pipeline(metric)}, cv=CV)
         assert result.scores["accuracy"].tolist() == expected
+
+
+def test_another_librarys_classifier_follows_a_selector_on_distances():
+    make_pipeline = pytest.importorskip("imblearn.pipeline").make_pipeline
+    X = sample("ragged")[0]
+    square, selector = hk.DTW().pairwise(X, X), hk.InsightSelector(metric="precomputed")
+    nearest, machine = KNeighborsClassifier(1, metric="precomputed"), SVC(kernel="precomputed")
+
+    def kernel(distances):
+        return np.exp(-distances / 4)
+
+    def by_hand(model, convert=np.asarray, cut=True):
+        scores = []
+        for train, test in CV.split(square, y):
+            kept = train[selector.fit(square[np.ix_(train, train)], y[train]).sample_indices_]
+            values = convert(square[:, kept if cut else train])
+            scores.append(model.fit(values[kept], y[kept]).score(values[test], y[test]))
+        return scores
+
+    plain = make_pipeline(selector, nearest)
+    cut = make_pipeline(selector, hk.KeptColumns(), nearest)
+    cases = [
+        (plain, by_hand(nearest)),
+        (cut, by_hand(nearest)),
+        (GridSearchCV(plain, {"kneighborsclassifier__n_neighbors": [1]}, cv=2), by_hand(nearest)),
+        (make_pipeline(selector, FunctionTransformer(kernel), machine), by_hand(machine, kernel)),
+        (make_pipeline(selector, SVC()), by_hand(SVC(), cut=False)),  # distances as features
+    ]
+    for model, expected in cases:
+        result = hk.compare((square, y), {"pipeline": model}, cv=CV)
+        assert result.scores["accuracy"].tolist() == expected
+    result = hk.compare((pd.DataFrame(square), y), {"pipeline": plain}, cv=CV)
+    assert result.scores["accuracy"].tolist() == by_hand(nearest)
+    assert len(plain.steps) == 2
+    assert cross_val_score(cut, square, y, cv=CV).tolist() == by_hand(nearest)
+    with pytest.raises(ValueError, match="right after a selector"):
+        hk.KeptColumns().fit(square[:9])
 
 
 def test_kept_distances_may_still_be_cut_by_hand():

@@ -21,7 +21,7 @@ from hubkit.evaluation.running._runs import (
     is_pairwise,
     predicts_numbers,
 )
-from hubkit.learn import AutoKNNClassifier, Depths, family_of, fold_predictions
+from hubkit.learn import AutoKNNClassifier, Depths, add_kept_columns, family_of, fold_predictions
 from hubkit.search import SearchSpec, input_metric, set_nominal
 
 
@@ -99,6 +99,7 @@ def ordinary_answer(fold: Fold, estimator: Any, with_confidence: bool) -> Answer
     train, test = _copy(features.train), _copy(features.test)
     model, groups = cloned(estimator), fold.source.groups
     set_nominal(model, features.nominal)
+    add_kept_columns(model)
     if groups is not None and (keyword := _groups_keyword(model)):
         model.fit(train, fold.labels.copy(), **{keyword: groups[fold.train]})
     else:
