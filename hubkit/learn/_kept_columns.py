@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hubkit._core import Floats, Picklable
@@ -40,26 +40,15 @@ class KeptColumns(Picklable, TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Note the columns of `X`, which a selector's `fit_resample` has returned."""
-        columns = own_columns(X)
-        n_rows, n_columns = validate_data(self, X).shape
-        if columns is None and n_rows != n_columns:
-            raise ValueError(
-                f"X has shape {(n_rows, n_columns)}, and does not say which rows were kept; put "
-                "KeptColumns right after a selector that has metric='precomputed'."
-            )
-        self.columns_ = np.arange(n_rows) if columns is None else columns
+        """Note the columns of the rows `X` that a selector kept. Any other `X` keeps all."""
+        columns, width = own_columns(X), validate_data(self, X).shape[1]
+        self.columns_ = np.arange(width) if columns is None else columns
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
         """From the distances to all training rows, return those to the kept ones."""
         check_is_fitted(self, "columns_")
         return validate_data(self, X, reset=False).take(self.columns_, axis=1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = True
-        return tags
 
 
 def add_kept_columns(model: object) -> None:

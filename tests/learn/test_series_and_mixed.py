@@ -139,8 +139,7 @@ def test_another_librarys_classifier_follows_a_selector_on_distances():
     assert result.scores["accuracy"].tolist() == by_hand(nearest)
     assert len(plain.steps) == 2
     assert cross_val_score(cut, square, y, cv=CV).tolist() == by_hand(nearest)
-    with pytest.raises(ValueError, match="right after a selector"):
-        hk.KeptColumns().fit(square[:9])
+    assert np.array_equal(hk.KeptColumns().fit_transform(square[:9]), square[:9])
 
 
 def test_kept_distances_may_still_be_cut_by_hand():
