@@ -1,6 +1,7 @@
 """Hubness-aware nearest-neighbour research on fast exact search.
 
-The public API is the names below and those of `hubkit.plots`. The subpackages are internal.
+The public API is the names below, those of `hubkit.plots`, and `Score` and `Scorer` of
+`hubkit.evaluation`. The rest of the subpackages is internal.
 """
 
 import importlib

@@ -1,11 +1,11 @@
 import re
 from pathlib import Path
 
-import hubkit as hk
 from tests.project.surface import (
     documented_attributes,
     examples,
     public_classes,
+    public_names,
     recorded,
     surface,
 )
@@ -30,5 +30,6 @@ def test_every_documented_attribute_exists():
 
 def test_the_api_reference_has_every_public_name_once():
     page = (Path(__file__).parents[2] / "docs" / "api.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\.\. auto\w+:: hubkit\.(\w+)", page, re.MULTILINE)
-    assert sorted(listed) == sorted({*hk.__all__, "plots"} - {"__version__"})
+    listed = re.findall(r"^\.\. auto\w+:: hubkit\.([\w.]+)", page, re.MULTILINE)
+    names = {name.removeprefix("hk.") for name in public_names() if ".plots." not in name}
+    assert sorted(listed) == sorted({*names, "plots"} - {"__version__"})

@@ -6,7 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hubkit._core import Floats, Integers, Seed, blocks, check_count, check_fits_in_memory, is_ours
+from hubkit._core import (
+    Floats,
+    Integers,
+    Matrix,
+    Seed,
+    blocks,
+    check_count,
+    check_fits_in_memory,
+    is_ours,
+)
 from hubkit.learn._checks import (
     check_class_count,
     check_neighbor_count,
@@ -145,7 +154,7 @@ class NeighborClassifier(GraphClassifier):
         """
         return self.n_neighbors
 
-    def fit_rows(self, X: Rows, y: Integers) -> None:
+    def fit_rows(self, X: Matrix, y: Integers) -> None:
         """Keep what the method needs of the training rows themselves: by default nothing.
 
         Parameters
@@ -156,7 +165,7 @@ class NeighborClassifier(GraphClassifier):
             Label codes, as for `votes`.
         """
 
-    def query_scores(self, X: Rows, query_graph: NeighborGraph) -> Floats:
+    def query_scores(self, X: Matrix, query_graph: NeighborGraph) -> Floats:
         """Return `class_scores`. Write this in its place to read the queries themselves.
 
         Parameters

@@ -70,6 +70,12 @@ class MixedMetric(Metric):
             The rows whose ranges and categories are measured.
         y : array-like of shape (n_items,), optional
             Their labels, which HVDM needs.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> hk.Gower().fit([[0], [10]]).pairwise([[1]], [[2], [6]])
+        array([[0.1, 0.5]])
         """
         rows = self.as_rows(items)
         if self._terms is not None:
