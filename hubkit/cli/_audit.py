@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from hubkit._core import named_list, named_text, write_csv
+from hubkit._core import write_csv
 from hubkit.cli import _flags, _values
 from hubkit.cli._console import say
 from hubkit.cli._parser import add_command
@@ -84,10 +84,10 @@ def register(commands: Any) -> None:
     )
     group.add_argument(
         *("--reductions", "--reduction"),
-        type=_values.argument(_reductions),
+        type=_values.argument(_values.reductions),
         metavar="NAME,...",
-        help="the reductions to try, as in csls,nnn:alpha=1,centering, or none (default: those "
-        "that suit the metric, tuned)",
+        help="the reductions to try, as in csls,nnn:alpha=1,centering, MODULE:CLASS or none "
+        "(default: those that suit the metric, tuned)",
     )
     _flags.add_count(
         group,
@@ -117,10 +117,6 @@ def register(commands: Any) -> None:
         choices=WITH_OFFSETS,
         help="the method for --correction and --export (default: the best)",
     )
-
-
-def _reductions(text: str) -> list[str]:
-    return [named_text(name, parameters) for name, parameters in named_list(text) if name]
 
 
 def run(args: Namespace) -> int:
@@ -188,5 +184,5 @@ def _check_export(args: Namespace) -> None:
 def _check_tried(args: Namespace, flag: str, by_default: tuple[str, ...]) -> None:
     needed = [args.export_reduction] if args.export_reduction else WITH_OFFSETS
     tried = by_default if args.reductions is None else args.reductions
-    if not set(needed) & {name.partition(":")[0] for name in tried}:
+    if not set(needed) & {name.partition(":")[0] for name in tried if isinstance(name, str)}:
         raise ValueError(f"{flag} needs {' or '.join(needed)} among the --reductions.")

@@ -92,7 +92,7 @@ def add_preparation(group: Any, source: str) -> None:
         "--reduction",
         type=argument(_values.reduction),
         metavar="NAME[:KEY=VALUE,...]",
-        help=f"re-rank neighbours by one of {', '.join(REDUCTION_NAMES)}",
+        help=f"re-rank neighbours by one of {', '.join(REDUCTION_NAMES)}, or by MODULE:CLASS",
     )
 
 

@@ -6,12 +6,12 @@ import os
 import re
 import sys
 from argparse import ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from sklearn import model_selection
 
-from hubkit._core import Named, check_choice, check_count, named_list
+from hubkit._core import Named, check_choice, check_count, named_list, named_text
 from hubkit.learn import METHODS, REGRESSORS, classifier
 from hubkit.neighbors import (
     BACKENDS,
@@ -24,7 +24,7 @@ from hubkit.neighbors import (
     resolve_backend,
     resolve_metric,
 )
-from hubkit.reduction import reducer
+from hubkit.reduction import REDUCTION_NAMES, Reducer, reducer
 
 CLASS_REFERENCE = r"(?:^|(?<=,))\s*(?P<module>[A-Za-z_][\w.]*):[A-Za-z_]\w*(?=[,:]|$)"
 _MOST_KS = 1000
@@ -122,12 +122,30 @@ def backend(text: str) -> Any:
 
 
 def reduction(text: str) -> Any:
-    name, parameters = _named(text)
+    name, parameters = _named(_classes_as_names(text, REDUCTION_NAMES))
+    if "@" in name:
+        return _own_reducer(name, parameters)
     if name == "none" and not parameters:
         return None
     kind = type(reducer(name))
     # With parameters or without, it is --metric that applies.
     return reducer(name, metric=None, **_checked(name, kind, parameters)) if parameters else name
+
+
+def reductions(text: str) -> list[str | Reducer]:
+    """Those for an audit, which reads the names itself."""
+    return [
+        _own_reducer(name, parameters) if "@" in name else named_text(name, parameters)
+        for name, parameters in named_list(_classes_as_names(text, REDUCTION_NAMES))
+        if name
+    ]
+
+
+def _own_reducer(name: str, parameters: dict[str, Any]) -> Reducer:
+    kind = _imported_class(*name.split("@", 1))
+    if not issubclass(kind, Reducer):
+        raise ValueError(f"{kind.__name__} is no subclass of hubkit.Reducer")
+    return kind(**_checked(kind.__name__, kind, parameters))
 
 
 def method(text: str) -> Named:
@@ -139,11 +157,7 @@ def methods(text: str) -> dict[str, Any]:
     """Each method for `compare`, under the name that it gets in the results."""
     named = {**METHODS, **REGRESSORS}
     found: dict[str, Any] = {}
-
-    def as_one_name(match: re.Match[str]) -> str:
-        return match[0] if match["module"].lower() in named else match[0].replace(":", "@")
-
-    for name, parameters in named_list(re.sub(CLASS_REFERENCE, as_one_name, text)):
+    for name, parameters in named_list(_classes_as_names(text, named)):
         own = ",".join(f"{key}={value}" for key, value in parameters.items()).replace(" ", "")
         source: str | type
         if "@" in name:
@@ -168,8 +182,17 @@ def _with_reduction(parameters: dict[str, Any]) -> dict[str, Any]:
     """Read a method's own `reduction=nicdm` or `reduction=nicdm(n_neighbors=20)`."""
     if parameters.get("reduction") is None:
         return parameters
-    text = re.sub(r"^([\w-]+)\((.*)\)$", r"\1:\2", str(parameters["reduction"]))
+    text = re.sub(r"^([\w.:-]+)\((.*)\)$", r"\1:\2", str(parameters["reduction"]))
     return parameters | {"reduction": reduction(text)}
+
+
+def _classes_as_names(text: str, known: Collection[str]) -> str:
+    """Write each MODULE:CLASS as MODULE@CLASS, so that a colon only starts parameters."""
+
+    def as_one_name(match: re.Match[str]) -> str:
+        return match[0] if match["module"].lower() in known else match[0].replace(":", "@")
+
+    return re.sub(CLASS_REFERENCE, as_one_name, text)
 
 
 def _imported_class(module: str, name: str) -> type:

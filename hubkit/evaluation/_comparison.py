@@ -523,7 +523,7 @@ class Comparison(Displayable):
         :meta private:
         """
         data = self.datasets.set_index("dataset").loc[dataset]
-        usual = [name for name in ("knn", "dw-knn") if name in self.methods]
+        usual: list[str] = [name for name in ("knn", "dw-knn") if name in self.methods]
         summarise = partial(
             summary_rows,
             baselines=[baseline] if baseline is not None else usual or list(self.methods)[:1],

@@ -50,6 +50,8 @@ class Configured:
         is_searcher = issubclass(kind, SearchEstimator)
         if not is_searcher:  # to other libraries, `backend` or `n_jobs` may mean something else
             search = {name: search[name] for name in ("metric", "reduction")}
+            if "p" in own and "metric" in accepted and accepted["metric"].default == "minkowski":
+                search["metric"] = "minkowski"  # any other would ignore p
             if "metric" in accepted and is_ours(metric := (search | own)["metric"]):
                 raise ValueError(
                     f"{self.name} cannot use metric={as_text(metric)}; give it a metric of its "
@@ -122,7 +124,9 @@ def ignored_settings(name: str, method: Any, estimator: Any, settings: Settings)
     if settings.n_neighbors is not None and hasattr(model, "n_neighbors") and not takes_k:
         ks = settings.n_neighbors
         wanted["n_neighbors"] = ks[0] if len(ks) == 1 else ks
-    chosen = method.parameters if is_configured else _tuned_names(estimator)
+    chosen = list(method.parameters) if is_configured else _tuned_names(estimator)
+    if is_configured and "metric" in method.accepted():
+        chosen.append("metric")
     ignored = [
         f"{key}={value if isinstance(value, int | list) else as_text(value)}"
         for key, value in wanted.items()

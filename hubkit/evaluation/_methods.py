@@ -57,6 +57,10 @@ def check_grid(param_grid: Any, n_neighbors: list[int] | str | None) -> dict[str
             raise ValueError(
                 "param_grid tunes k, but n_neighbors fixes it; pass n_neighbors='auto'."
             )
+        if any(isinstance(k, Mapping) for k in grid["n_neighbors"]):
+            raise ValueError(
+                "param_grid is one dict; for several, give a GridSearchCV as a method."
+            )
         grid["n_neighbors"] = [check_count("n_neighbors", k) for k in grid["n_neighbors"]]
     return grid
 
@@ -203,8 +207,12 @@ def describe_methods(methods: dict[str, Any], runs: list[Run]) -> dict[str, dict
             "parameters": parameters,
             **_describe_search(innermost(estimator)),
         }
+        if isinstance(method, Configured) and not isinstance(estimator, SearchEstimator):
+            # It was given the comparison's, where a reader would assume its library's default.
+            records[name]["metric"] = as_text(getattr(estimator, "metric", None))
         for key in tried[0].keys() & {"metric", "reduction"}:
-            records[name][key] = " or ".join(dict.fromkeys(str(as_text(c[key])) for c in tried))
+            texts = (as_text(choice[key]) or "none" for choice in tried)
+            records[name][key] = " or ".join(dict.fromkeys(texts))
         variants[name] = {k: v for k, v in parameters.items() if k not in INCIDENTAL}
         variants[name] |= {"class": type(estimator), "kind": own[0].kind}
     return {name: records[name] | {"plain": _plain_form(name, variants)} for name in methods}
@@ -233,6 +241,11 @@ def _check_method(method: Any) -> Any:
             )
         source = source.lower() if isinstance(source, str) else source
         return Configured(source, dict(sorted(parameters.items())))
+    if isinstance(method, tuple | list) and any(isinstance(each, Mapping) for each in method):
+        raise ValueError(
+            "A method with parameters is a tuple of a name or a class, not an instance, and a "
+            "dict, as in ('h-fnn', {'theta': 2})."
+        )
     if not _is_estimator(method):
         raise ValueError(
             f"methods holds a {type(method).__name__}; give names such as 'knn', or scikit-learn "

@@ -18,6 +18,10 @@ import hubkit as hk
 
 class Mine(hk.HFNNClassifier):
     pass
+
+class Scaled(hk.Reducer):
+    def rescore(self, distances, of_queries, of_items):
+        return distances / (of_queries * of_items) ** 0.5
 """
 
 
@@ -52,6 +56,18 @@ def test_classes_reductions_and_grids(compared, tmp_path):
 
     expected = hk.compare("wine", methods, param_grid=grid, scoring=scoring, cv=3)
     pd.testing.assert_frame_equal(found.scores, expected.scores)
+
+
+def test_a_reducer_by_its_module(compared, tmp_path, capsys):
+    (tmp_path / "own_method.py").write_text(MODULE)
+    own = "hiknn:reduction=own_method:Scaled(n_neighbors=3)"
+
+    found = compared(f"wine --methods knn,{own} --reduction own_method:Scaled:n_neighbors=20")
+
+    methods = [("knn", {"reduction": hk.NICDM(20)}), ("hiknn", {"reduction": hk.NICDM(3)})]
+    assert found.scores["accuracy"].equals(hk.compare("wine", methods, cv=3).scores["accuracy"])
+    assert main(["audit", "wine", "--reductions", "csls,own_method:Scaled", "--format", "csv"]) == 0
+    assert ",Scaled," in capsys.readouterr().out
 
 
 def test_regressors_are_reported_as_such(compared, capsys):
@@ -107,6 +123,7 @@ def test_impossible_ranks_are_refused_before_the_run(hubkit, tmp_path, flags):
         ("--methods sklearn.svm:Svc", "sklearn.svm has no class Svc"),
         ("--methods sklearn.svm:SVC:c=1", "SVC has no parameter 'c'"),
         ("--methods knn:reduction=nidcm", "Unknown reduction"),
+        ("--reduction sklearn.svm:SVC", "SVC is no subclass of hubkit.Reducer"),
         ("--label-noise 0.1;0.2", "give shares"),
     ],
 )

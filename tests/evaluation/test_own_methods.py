@@ -86,6 +86,19 @@ def test_other_libraries_classes_get_the_settings_that_they_have():
     assert folds(result, "RandomForestClassifier:n_estimators=3") == expected(seeded)
 
 
+def test_a_report_names_the_metric_that_another_librarys_class_got():
+    result = compare({"ours": "knn", "theirs": KNeighborsClassifier, "svm": SVC}, n_neighbors=1)
+
+    assert "Apart from svm, the methods use the manhattan metric, " in result.render("latex")
+
+
+def test_a_p_of_its_own_is_not_overruled_by_the_metric():
+    result = compare({"own": (KNeighborsClassifier, {"p": 3})}, metric="cosine")
+
+    assert folds(result, "own") == expected(KNeighborsClassifier(p=3))
+    assert result.methods["own"]["metric"] == "minkowski"
+
+
 def test_a_grid_is_tuned_as_by_a_nested_search():
     ks, dampings = [2, 9, 5], [0, 4]
     grid = {"n_neighbors": ks, "damping": dampings, "C": [0.1, 1]}
@@ -157,6 +170,8 @@ def test_an_instance_that_agrees_or_has_no_such_setting_draws_none():
     ("methods", "options", "message"),
     [
         ([dict], {}, "no scikit-learn estimator"),
+        ([(Damped(), {"damping": 2})], {}, "a name or a class, not an instance"),
+        (["knn"], {"param_grid": [{"n_neighbors": [3]}]}, "param_grid is one dict"),
         ([Pipeline], {}, "Pipeline needs steps"),
         ([KNeighborsClassifier], {"reduction": "nicdm"}, "takes no reduction"),
         ([KNeighborsClassifier], {"metric": hk.Minkowski(0.5)}, "cannot use metric"),

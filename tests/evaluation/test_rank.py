@@ -65,6 +65,22 @@ def test_the_report_and_the_diagram_claim_only_what_was_tested():
     assert all(line.get_linewidth() < 3 for line in ax.lines)
 
 
+@pytest.mark.parametrize(("n_methods", "control", "needed"), [(2, 0, 6), (8, 0, 9), (9, None, 11)])
+def test_a_report_says_when_no_scores_could_be_significant(n_methods, control, needed):
+    clear_wins = pd.DataFrame(np.outer(np.arange(1, needed + 1), np.arange(n_methods)))
+
+    enough, too_few = hk.rank(clear_wins, control), hk.rank(clear_wins[1:], control)
+
+    assert enough.pairs["significant"].all() and "the test needs" not in enough.render("markdown")
+    assert not too_few.pairs["significant"].any()
+    assert f"the test needs {needed} data sets" in too_few.render("markdown")
+
+
+def test_errors_that_are_ranked_highest_first_draw_a_warning():
+    with pytest.warns(hk.HubkitWarning, match="pass greater_is_better=False"):
+        hk.rank(MEANS, score="Error rate")
+
+
 def test_a_published_tables_last_row_of_averages_draws_a_warning():
     with pytest.warns(hk.HubkitWarning, match="Avg. rank is ranked as a data set"):
         hk.rank(MEANS.rename(index={11: "Avg. rank"}))

@@ -156,6 +156,27 @@ def test_regressors_get_their_own_folds_scores_and_tuning(tmp_path):
     assert hk.Comparison.load(tmp_path / "run.json").summary().equals(result.summary())
 
 
+def test_a_rope_is_in_the_units_of_an_error():
+    result = hk.compare((X, 100 * T), [DummyRegressor, Ridge], cv=3, keep_predictions=True)
+
+    test = result.bayesian_test("Ridge", "DummyRegressor", rope=20, score="rmse")
+    assert f"{test.p_better:.3f}" in result.render(table="bayesian", rope=20)
+    with pytest.raises(ValueError, match="below 1"):
+        result.render(score="r2", rope=20)
+    with pytest.raises(ValueError, match="no confusion matrix"):
+        result.render(confusion=True)
+
+
+def test_single_rows_have_no_r2_and_no_rmse_of_their_own():
+    data, cv = (X[:8], T[:8]), KFold(8)
+
+    with pytest.raises(ValueError, match="r2 is undefined on a test fold of one row"):
+        hk.compare(data, Ridge, cv=cv)
+    with pytest.warns(hk.HubkitWarning, match="RMSE is the MAE"):
+        scores = hk.compare(data, Ridge, cv=cv, scoring=["rmse", "mae"]).scores
+    np.testing.assert_allclose(scores["rmse"], scores["mae"])
+
+
 def test_regression_folds_keep_groups_whole():
     groups = np.arange(96) // 8
     result = hk.compare(

@@ -51,6 +51,14 @@ def test_the_footer_of_a_sweep_is_at_one_k():
     assert "| mean |  | 64.0 | **69.0** | **69.0** |" in text and "row is taken at k = 3." in text
 
 
+def test_a_setting_of_most_methods_names_the_exceptions():
+    result = with_nine_methods(made_up_comparison())
+    result.methods["hiknn"]["metric"] = "cosine"
+
+    words = "use the chebyshev metric (all but hiknn), the cosine metric (hiknn), exact search and"
+    assert words in result.render("latex")
+
+
 def test_a_caption_names_once_the_methods_that_make_no_search():
     result = made_up_comparison()
     result.methods["knn"] |= {"metric": None, "backend": None}

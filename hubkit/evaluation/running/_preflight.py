@@ -21,6 +21,8 @@ from hubkit.scores import (
     smallest_class,
 )
 
+_ROOTED = ("rmse", "neg_root_mean_squared_error")
+
 
 def check_job(job: Job) -> None:
     """Raise the error that some fold of `job` is sure to meet."""
@@ -46,6 +48,8 @@ def _check_score(score: Score, job: Job) -> None:
         )
     if score.name in REGRESSION_SCORES and problem.classes.dtype.kind not in "biuf":
         raise LabelError(f"{score.name} needs numbers, but the labels are text; use another score.")
+    if score.name == "r2" and min(len(split.test) for split in problem.splits) < 2:
+        raise ValueError("r2 is undefined on a test fold of one row; pass scoring='mae'.")
     if is_scikit_learns(score):
         labels = problem.classes[problem.codes]
         try:
@@ -75,6 +79,13 @@ def remarks(job: Job) -> list[str]:
         found.append(
             "The folds put rows of one group on both sides; pass a grouped splitter as cv to keep "
             "them together."
+        )
+    is_one_row = all(len(split.test) == 1 for split in problem.splits)
+    if is_one_row and any(score.name in _ROOTED for score in job.scoring):
+        found.append(
+            "Each test fold is one row, so the mean of the folds' RMSE is the MAE, which is less "
+            "than the RMSE of all rows; for that, pass scoring='neg_mean_squared_error' and take "
+            "the root."
         )
     return found if problem.is_regression else found + _remarks_on_classes(job)
 

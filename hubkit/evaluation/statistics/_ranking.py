@@ -15,6 +15,8 @@ from hubkit._displayable import Displayable
 from hubkit.evaluation.statistics._significance import TIE_DECIMALS, adjust_pvalues, check_level
 from hubkit.scores import BUILT_IN, Score
 
+_COST = re.compile(r"error|loss|time|seconds|\b(r?mse|mae)\b", re.IGNORECASE)
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Displayable):
@@ -128,6 +130,10 @@ def rank(
             warn(f"The row {name} is ranked as a data set; drop it if it sums up the others.")
     if greater_is_better is None:
         greater_is_better = score not in BUILT_IN or BUILT_IN[score].greater_is_better
+        if greater_is_better and _COST.search(score) and not score.startswith("neg"):
+            warn(
+                f"The highest {score} ranks first; if less is better, pass greater_is_better=False."
+            )
     means = means.rename_axis(index="dataset", columns="method")
     ranked = Score(score, None, greater_is_better=bool(greater_is_better))
     return rank_methods(means, ranked, alpha, control)

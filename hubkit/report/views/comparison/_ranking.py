@@ -1,5 +1,6 @@
 """A ranking's sentences, tables and diagram, for a comparison's report or for one of its own."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -98,7 +99,7 @@ def findings(ranking: Ranking, name: str, where: str = "") -> list[str]:
         f"(Friedman's test, {p_equals(ranking.friedman_pvalue)})"
     )
     if ranking.control is not None:
-        return [first, f"{friedman}.", _control_finding(ranking), *_caveats(ranking)]
+        return [first, f"{friedman}.", _control_finding(ranking), *_limits(ranking)]
     if not do_differ:
         return [first, f"{friedman}.", *_caveats(ranking)]
     tests = ranking.pairs
@@ -107,7 +108,20 @@ def findings(ranking: Ranking, name: str, where: str = "") -> list[str]:
         f"{friedman}, {'and' if len(others) else 'but'} Wilcoxon's test with Holm's correction "
         f"separates {best[0]} from {listed(others) or 'none of the other methods'}."
     )
-    return [first, second, *_caveats(ranking)]
+    return [first, second, *_limits(ranking)]
+
+
+def _limits(ranking: Ranking) -> list[str]:
+    """The caveats, and whether even a win on every data set would have been too little."""
+    n_datasets, n_tests = len(ranking.means), len(ranking.pairs)
+    if n_tests * 0.5 ** (n_datasets - 1) < ranking.alpha:
+        return _caveats(ranking)
+    needed = math.floor(math.log2(n_tests / ranking.alpha)) + 2
+    return [
+        f"That says nothing about the methods: with {counted(n_tests, 'comparison')}, the test "
+        f"needs {needed} data sets to find any difference.",
+        *_caveats(ranking),
+    ]
 
 
 def _caveats(ranking: Ranking) -> list[str]:
@@ -141,9 +155,11 @@ def _is_control_ahead(ranking: Ranking, other: str) -> bool:
 
 
 def _test_words(ranking: Ranking) -> str:
+    if len(ranking.pairs) == 1:
+        return "Wilcoxon's signed-rank test"
     family = "all pairs"
     if ranking.control is not None:
-        family = f"the {counted(len(ranking.pairs), 'comparison')} with {ranking.control}"
+        family = f"the {len(ranking.pairs)} comparisons with {ranking.control}"
     return f"Wilcoxon's signed-rank test with Holm's correction over {family}"
 
 
@@ -197,5 +213,5 @@ def diagram(ranking: Ranking, name: str, where: str = "") -> Figure:
         f"correction, as in the tables, cannot tell {joined}."
     )
     size = (5.4, (1.3 if ranking.control is None else 1.5) + len(ranking.mean_ranks) / 6)
-    draw = partial(draw_ranks, ranking, name, "wilcoxon")
+    draw = partial(draw_ranks, ranking, name + where, "wilcoxon")
     return Figure(_qualified(caption, ranking), draw, size)

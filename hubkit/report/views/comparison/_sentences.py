@@ -217,7 +217,7 @@ def setting(stats: Statistics, *, in_prose: bool = False) -> str:
     others = others if in_prose and metrics else []
     per_method = partial(_per_method, [name for name in result.methods if name not in others])
     of_methods = [
-        per_method(metrics) or ("" if in_prose else "no metric of hubkit's"),
+        per_method(metrics) or ([] if in_prose else ["no metric of hubkit's"]),
         per_method(reductions),
         per_method(searches),
         per_method({RANDOM_TIES: drawing} if drawing else {}),
@@ -231,13 +231,13 @@ def setting(stats: Statistics, *, in_prose: bool = False) -> str:
     ]
     folds = " or ".join(dict.fromkeys(map(fold_words, result.datasets.itertuples())))
     if not in_prose:
-        return sentence([*of_methods, *of_data, folds])
+        return sentence([*map(", ".join, of_methods), *of_data, folds])
     text = (
         f"The scores come from {folds.replace(' x ', '×')}, with {listed(filter(None, of_data))}."
     )
-    if any(of_methods):
+    if phrases := [phrase for own in of_methods for phrase in own]:
         who = f"Apart from {listed(others)}, the" if others else "The"
-        text += f" {who} methods use {listed(filter(None, of_methods))}."
+        text += f" {who} methods use {listed(phrases, len(phrases))}."
     return text
 
 
@@ -249,11 +249,18 @@ def _grouped(result: Comparison, key: str) -> dict[str, list[str]]:
     return groups
 
 
-def _per_method(everyone: list[str], groups: dict[str, list[str]]) -> str:
-    return ", ".join(
-        words if set(names) == set(everyone) else f"{words} ({listed(names)})"
-        for words, names in groups.items()
-    )
+def _per_method(everyone: list[str], groups: dict[str, list[str]]) -> list[str]:
+    """Each setting, and whom it is for if that is not everyone."""
+    phrases = []
+    for words, names in groups.items():
+        rest = [name for name in everyone if name not in names]
+        if set(names) == set(everyone):
+            phrases.append(words)
+        elif set(names) < set(everyone) and len(rest) + 2 < len(names):
+            phrases.append(f"{words} (all but {listed(rest)})")
+        else:
+            phrases.append(f"{words} ({listed(names)})")
+    return phrases
 
 
 def _impute_words(result: Comparison) -> str:
@@ -305,6 +312,10 @@ def _scale_words(result: Comparison) -> str:
     return f"{words} ({listed(by_metric)}: scaled by the metric)" if by_metric else words
 
 
+def _is_own_search(record: dict[str, Any]) -> bool:
+    return bool(record.get("metric") and record.get("backend"))
+
+
 def _k_groups(stats: Statistics) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     is_auto = stats.result.settings.get("n_neighbors") == "auto"
@@ -314,7 +325,7 @@ def _k_groups(stats: Statistics) -> dict[str, list[str]]:
     for method, ks in stats.result.scores.groupby("method", sort=False)["k"]:
         if ks.notna().any():
             groups.setdefault(k_range(ks.dropna().unique().tolist()), []).append(method)
-        elif method in tuned or (is_auto and stats.result.methods[method].get("metric")):
+        elif method in tuned or (is_auto and _is_own_search(stats.result.methods[method])):
             groups.setdefault("k chosen inside each training fold", []).append(method)
     return groups
 

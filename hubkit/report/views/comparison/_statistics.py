@@ -14,6 +14,7 @@ from scipy import sparse
 
 from hubkit._core import check_choice, check_count, listed
 from hubkit.evaluation import (
+    BUILT_IN,
     CORRECTIONS,
     Comparison,
     Ranking,
@@ -107,9 +108,8 @@ class ComparisonOptions:
         check_table_label(self.table, self.caption, self.table_label)
         if self.table == "bayesian" and self.rope is None:
             raise ValueError("The Bayesian table needs a width of equivalence; pass rope=0.01.")
-        is_size = isinstance(self.rope, Real) and 0 <= float(self.rope) < 1
-        if self.rope is not None and not is_size:
-            raise ValueError(f"rope must be from 0 to below 1 (0.01 is a point), got {self.rope}.")
+        if self.rope is not None:
+            _check_rope(self.rope, [self.score] if self.score else scores)
         if self.at_k is not None and self.at_k not in ks:
             raise ValueError(
                 f"at_k is {self.at_k}, but no method runs at that k; choose another at_k=."
@@ -122,6 +122,14 @@ class ComparisonOptions:
                 f"Ranks need two data sets and two methods, got {n_datasets} and {n_methods}; "
                 "pass table='means'."
             )
+
+
+def _check_rope(rope: object, scores: Collection[str]) -> None:
+    """It is in the score's units, so only a score that ends at 1 shows that points were meant."""
+    if not (isinstance(rope, Real) and 0 <= float(rope) < math.inf):
+        raise ValueError(f"rope must be a number from 0 up (0.01 is a point), got {rope}.")
+    if float(rope) >= 1 and all(s in BUILT_IN and BUILT_IN[s].range[1] == 1 for s in scores):
+        raise ValueError(f"rope must be from 0 to below 1 (0.01 is a point), got {rope}.")
 
 
 def check_table_label(table: str | None, caption: str, label: str) -> None:
