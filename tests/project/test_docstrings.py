@@ -13,9 +13,9 @@ from tests.project.surface import NOT_CONSTRUCTED, members, our_bases, public_na
 NEEDS = {"hk.DaskExact": "distributed", "hk.Hnswlib": "hnswlib"}
 # hubkit's own tools, and methods too old to cite. Any other name is a published method.
 WITHOUT_REFERENCES = """
-    AutoKNNClassifier BlockScaler DaskExact Dataset GraphCache Index KNNClassifier Minkowski
-    NeighborClassifier NeighborsTransformer Score Scorer audit classifier distinct_rows load
-    neighbor_graph predict_file reducer
+    AutoKNNClassifier BlockScaler DaskExact Dataset GraphCache Index KNNClassifier KeptColumns
+    Minkowski NeighborClassifier NeighborsTransformer Score Scorer audit classifier distinct_rows
+    load neighbor_graph predict_file reducer
 """
 POINTS_ELSEWHERE = re.compile(r"(As (in|for)|See|Those of) `")
 # A subclass's version of a hook has the arguments that its base describes.

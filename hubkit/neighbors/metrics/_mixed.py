@@ -92,6 +92,12 @@ class MixedMetric(Metric):
         ----------
         queries, items : array-like or DataFrame
             Rows with the same columns.
+
+        Examples
+        --------
+        >>> import hubkit as hk
+        >>> hk.HEOM(nominal=[1]).pairwise([[3, 7]], [[0, 8], [4, 7]])
+        array([[1.25, 0.25]])
         """
         rows, query_rows = self.as_rows(items), self.as_rows(queries, "queries")
         fitted = self.fit(rows)
