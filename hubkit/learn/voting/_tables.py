@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,7 @@ LOCAL_DEPTH = 10
 SMOOTHING = 0.001
 
 # With very many classes, counts are kept sparse, and votes are made for some points at a time.
-Counts = Floats | sparse.csr_array
+Counts: TypeAlias = Floats | sparse.csr_array
 Points = Integers | slice
 VotesOf = Callable[[Points], Floats]
 EVERY_POINT = slice(None)

@@ -1,5 +1,6 @@
 """Time series as rows of numbers: each step with all its channels, and NaN after the last."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def series_rows(X: Any, name: str) -> SeriesRows:
         X = X.to_numpy(na_value=np.nan) if X.isna().any(axis=None) else X.to_numpy()
     if sparse.issparse(X):
         raise ValueError(f"{name} is sparse, but series are dense; call toarray() first.")
-    if isinstance(X, str | bytes) or not np.iterable(X) or not hasattr(X, "__len__"):
+    if isinstance(X, str | bytes) or not np.iterable(X) or not isinstance(X, Sized):
         raise ValueError(f"{name} must be an array or a list of series; read a file with hk.load.")
     if not len(X):
         raise ValueError(f"{name} is empty: it has no series.")

@@ -412,7 +412,7 @@ def _named(
     """One result or several as a list, named by their keys or by what tells them apart."""
     keys = list(given) if use_keys and isinstance(given, Mapping) else None
     given = given.values() if isinstance(given, Mapping) else given
-    results = list(given) if isinstance(given, Iterable) else [given]
+    results: list[Any] = list(given) if isinstance(given, Iterable) else [given]
     for each in results or [None]:
         check_result(each, kinds, f"{source}, or several")
     settings = [[getattr(each, a, None) for each in results] for a in ("metric", "reduction")]
