@@ -127,6 +127,7 @@ def run(args: Namespace) -> None:
         asked.check(methods, args.scoring or default_scores(args.methods), ks)
         datasets = _flags.load_all(args, test=args.test)
         asked.check_ranks(len(datasets), len(methods))
+        _warn_of_halves({data.name for data in datasets})
         if shape and cv is not None:
             warn("--folds and --repeats are not used with --cv.")
         elif shape and (split := [data.name for data in datasets if data.splits]):
@@ -163,3 +164,13 @@ def _splitter(args: Namespace) -> Any:
     if "Group" in type(cv).__name__ and args.groups is None:
         raise ValueError(f"--cv {type(cv).__name__} needs --groups.")
     return cv
+
+
+def _warn_of_halves(names: set[str]) -> None:
+    """A shell's `*` lists both files of an archive's data set, and ranks would count it twice."""
+    stems = {name.removesuffix("_TRAIN") for name in names if name.endswith("_TRAIN")}
+    if split := sorted(stem for stem in stems if f"{stem}_TEST" in names):
+        warn(
+            f"The _TRAIN and _TEST files of {listed(split)} count as separate data sets. For one "
+            "set with its split, give --test; or, for .ts and UCR's .tsv, give their folder."
+        )

@@ -129,7 +129,7 @@ def _dataset_record(job: Job, outcome: Outcome) -> dict[str, Any]:
         "n_rows": problem.X.shape[0],
         "n_features": values_per_item(problem.X),
         "n_classes": 0 if problem.is_regression else len(problem.classes),
-        "n_imputed": count_imputed(problem.X, job.steps) if is_imputed else 0,
+        "n_imputed": count_imputed(problem.X, job.steps, problem.nominal) if is_imputed else 0,
         "has_equal_ranges": problem.has_equal_ranges(),
         "majority_rate": np.nan if problem.is_regression else majority_rate,
         "cv": problem.cv,

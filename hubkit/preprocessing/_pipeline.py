@@ -172,9 +172,15 @@ def check_features(
     return metric.as_rows(X)
 
 
-def count_imputed(X: Rows, steps: list[Transformer]) -> int:
-    """The missing values that an imputation given by name has to deal with."""
-    return int(_missing_by_column(X).sum()) if _imputes(steps) else 0
+def count_imputed(X: Rows, steps: list[Transformer], nominal: Nominal) -> int:
+    """The missing values that an imputation given by name has to deal with.
+
+    A nominal feature's gap counts once, however many columns it has.
+    """
+    if not _imputes(steps):
+        return 0
+    repeats = [column for feature in nominal for column in feature[1:]]
+    return int(_missing_by_column(X).drop(repeats, errors="ignore").sum())
 
 
 def _named_scaler(name: str, X: Rows) -> Any:

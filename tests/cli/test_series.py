@@ -33,6 +33,13 @@ def test_compare_and_predict_use_the_files_split(hubkit, waves, flag, metric):
     assert np.mean(table["predicted"] == waves.y[40:]) == expected
 
 
+def test_both_files_named_one_by_one_get_a_warning(hubkit, waves):
+    options = "--methods knn --metric dtw --cv 2"
+    run = hubkit(f"compare waves/Waves_TRAIN.ts waves/Waves_TEST.ts {options}")
+    assert any("files of Waves count as separate data sets" in line for line in run.err)
+    assert not any("separate" in line for line in hubkit(f"compare waves {options}").err)
+
+
 def test_analyze_takes_series_as_queries(hubkit, waves):
     files = "waves/Waves_TRAIN.ts --queries waves/Waves_TEST.ts"
     table = hubkit(f"analyze {files} --metric dtw --format csv").table

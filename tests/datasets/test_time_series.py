@@ -102,6 +102,14 @@ def test_a_faulty_ucr_file_is_named(write, text, message):
         hk.load(write(text, "a_TRAIN.tsv"))
 
 
+def test_series_that_all_end_at_zero_do_not_end_in_a_label(write, tmp_path):
+    for part in ("TRAIN", "TEST"):
+        write(ucr([1, 2] * 3)[1].replace("\n", "\t0.0\n"), f"a_{part}.tsv")
+    (data,) = hk.load(tmp_path)
+    assert data.y.tolist() == [1, 2] * 6
+    assert data.X.shape == (12, 6)
+
+
 def test_ucr_padding_is_dropped(write, tmp_path):
     write("1\t0.5\t2\tNaN\tNaN\n2\t0.25\tNaN\tNaN\tNaN\n", "a_TRAIN.tsv")
     write("1\t1\t2\t3\t4\n", "a_TEST.tsv")

@@ -208,7 +208,7 @@ def test_each_method_gets_the_features_that_its_metric_takes(saved):
 
     expected = scores(data, "knn", impute="mean") + scores(data, "knn", metric="heom")
     assert both.scores["auc"].tolist() == expected
-    assert both.datasets["n_imputed"].item() > 0
+    assert both.datasets["n_imputed"].item() == plants(0.1)[0].isna().to_numpy().sum()
     assert alone.datasets["n_imputed"].item() == 0
 
 

@@ -125,7 +125,7 @@ def is_ucr(path: Path, options: LoadOptions) -> bool:
     first, last = (set(map(clean, column)) for column in zip(*ends, strict=True))
     if options.label is not None:
         return True
-    is_last_better = _may_be_classes(last) and len(last) <= min(len(first), _MOST_CLASSES)
+    is_last_better = _may_be_classes(last) and 1 < len(last) <= min(len(first), _MOST_CLASSES)
     are_names = len(first) == len(ends) > _MOST_CLASSES
     return _may_be_classes(first) and not is_last_better and not are_names
 
