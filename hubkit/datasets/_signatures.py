@@ -49,8 +49,12 @@ _ZIPPED = (
     (".ods", "an OpenDocument file", r"META-INF/manifest\.xml"),
     (".pt", "a PyTorch file", r"[^/]+/data\.pkl"),
 )
-# Text that declares its format: Matrix Market, ARFF and .ts, or the comments that they open with.
-DECLARED_TEXT = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*(%[^\x00]{8}|@relation\s|@problemname\s)")
+# Text that says what it is: Matrix Market, ARFF and .ts or the comments that they open with, and
+# what a failed download leaves.
+DECLARED_TEXT = re.compile(
+    rb"(?i)(\xef\xbb\xbf)?\s*"
+    rb"(%[^\x00]{8}|@relation\s|@problemname\s|<!doctype html|<html|version https://git-lfs)"
+)
 FORMAT_NAMES = {suffix: name for suffix, name, _ in _SIGNATURES + _ZIPPED}
 FORMAT_NAMES[".npz"] = "an archive of NumPy arrays"
 

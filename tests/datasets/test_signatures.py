@@ -142,3 +142,16 @@ def test_an_arrow_stream_is_refused_by_name(frame, tmp_path):
         stream.write(table)
     with pytest.raises(ValueError, match="an Arrow stream"):
         hk.load(tmp_path / "data.arrow")
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.npy", "a.fvecs", "a.xlsx"])
+@pytest.mark.parametrize(
+    ("text", "what"),
+    [
+        ("version https://git-lfs.github.com/spec/v1\nsize 3\n", "a Git LFS pointer"),
+        ("<!DOCTYPE html>\n<html>Not found</html>\n", "a web page"),
+    ],
+)
+def test_a_failed_download_is_named_under_any_suffix(write, text, what, name):
+    with pytest.raises(ValueError, match=what):
+        hk.load(write(text, name))
