@@ -40,13 +40,27 @@ class KeptColumns(Picklable, TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Note the columns of the rows `X` that a selector kept. Any other `X` keeps all."""
+        """Note the columns of the rows `X` that a selector kept. Any other `X` keeps all.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_kept, n_samples)
+            The kept rows' distances to all training rows.
+        y : None
+            Ignored.
+        """
         columns, width = own_columns(X), validate_data(self, X).shape[1]
         self.columns_ = np.arange(width) if columns is None else columns
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """From the distances to all training rows, return those to the kept ones."""
+        """From the distances to all training rows, return those to the kept ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_samples)
+            Each query's distances.
+        """
         check_is_fitted(self, "columns_")
         return validate_data(self, X, reset=False).take(self.columns_, axis=1)
 

@@ -162,7 +162,7 @@ class NeighborClassifier(GraphClassifier):
         X : ndarray or CSR matrix of shape (n_samples, n_features)
             A copy of the rows that are searched. This is called before `votes`.
         y : ndarray of shape (n_samples,)
-            Label codes, as for `votes`.
+            Label codes from 0 to `n_classes - 1`.
         """
 
     def query_scores(self, X: Matrix, query_graph: NeighborGraph) -> Floats:
