@@ -37,8 +37,10 @@ from hubkit.neighbors import (
     BackendLike,
     CacheLike,
     IndexOptions,
+    Metric,
     MetricLike,
     NeighborGraph,
+    Rows,
     RowsLike,
     Ties,
     resolve_backend,
@@ -109,7 +111,8 @@ def analyze(
     Warns
     -----
     HubkitWarning
-        If many lists are cut inside a tie, or the recall is below 0.99.
+        If many lists are cut inside a tie, the recall is below 0.99, or the metric is fitted to
+        the labels that are judged.
 
     References
     ----------
@@ -189,6 +192,8 @@ def analyze(
         about_ties = f"{effects.describe(skewness_of(graph))} To draw them, pass ties='random'."
 
     notes = search_notes(graph, about_ties)
+    if not isinstance(data, NeighborGraph) and y is not None and queries is None:
+        notes += _notes_on_seen_labels(measure, data, given["label"])
     if labels is not None and len(labels.classes) > MAX_TABLED_CLASSES:
         notes.append(
             f"The labels form {len(labels.classes)} classes, so the class-to-class table, which "
@@ -217,6 +222,16 @@ def analyze(
 def _as_dataset(source: Any) -> Any:
     """An AnnData or a faiss index brings its ids, and any labels."""
     return load(source, require_label=False) if holds_vectors(source) else source
+
+
+def _notes_on_seen_labels(metric: Metric, rows: Rows, labels: ArrayLike) -> list[str]:
+    if not (metric.fitted_to_data and metric.fit(rows, labels).holds_labels):
+        return []
+    return [
+        f"{metric.name} is fitted to labels, and draws the rows that it has seen towards their own "
+        "class, even for random labels. So bad hubness and the classes look better than they "
+        "would for new rows; give labelled queries, or use metric='heom'."
+    ]
 
 
 def _wide_enough_for_types(

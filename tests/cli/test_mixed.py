@@ -50,6 +50,7 @@ def test_the_metrics_are_mentioned_for_such_a_file(hubkit, plants, command):
 
 
 @pytest.mark.filterwarnings("ignore:.*cut inside a tie")
+@pytest.mark.filterwarnings("ignore:hvdm is fitted to labels")
 def test_analyze_reads_the_files_nominal_columns(hubkit, plants):
     hubkit("analyze plants.csv --metric hvdm --label kind --points points.csv")
 

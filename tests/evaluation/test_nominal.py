@@ -221,9 +221,24 @@ def test_hvdm_on_shuffled_labels_scores_chance():
         return hk.compare((frame, y), ["knn"], metric=metric, cv=CV).scores["accuracy"].mean()
 
     assert abs(accuracy("hvdm") - 0.5) < 0.09  # three standard errors
-    assert accuracy(leaked) > 0.8
+    with pytest.warns(hk.HubkitWarning, match="metric of knn was fitted to labels beforehand"):
+        assert accuracy(leaked) > 0.8
 
 
+def test_analyze_says_when_the_metric_has_seen_the_labels_that_it_judges():
+    frame, y = plants()
+
+    def is_noted(X, labels, **options):
+        return any("fitted to labels" in note for note in hk.analyze(X, labels, **options).notes)
+
+    with pytest.warns(hk.HubkitWarning, match="look better"):
+        assert is_noted(frame, y, metric="hvdm")
+    assert not is_noted(frame, y, metric="heom")
+    assert not is_noted(frame[["height", "width"]], y, metric="hvdm")
+    assert not is_noted(frame[:60], y[:60], metric="hvdm", queries=frame[60:], query_labels=y[60:])
+
+
+@pytest.mark.filterwarnings("ignore:hvdm is fitted to labels")
 def test_analyze_reads_a_data_set_as_its_frame(saved):
     frame, y = plants(0.1)
     options = {"metric": "hvdm", "reduction": "mp_gaussian"}

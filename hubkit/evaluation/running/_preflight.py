@@ -10,7 +10,7 @@ from hubkit.datasets import LabelError
 from hubkit.evaluation._problems import Problem
 from hubkit.evaluation.folds._splits import folds_per_repeat
 from hubkit.evaluation.running._job import Job
-from hubkit.evaluation.running._runs import is_pairwise
+from hubkit.evaluation.running._runs import Run, is_pairwise
 from hubkit.preprocessing import check_features, steps_for
 from hubkit.scores import (
     REGRESSION_SCORES,
@@ -20,6 +20,7 @@ from hubkit.scores import (
     responses_of,
     smallest_class,
 )
+from hubkit.search import input_metric
 
 _ROOTED = ("rmse", "neg_root_mean_squared_error")
 
@@ -87,7 +88,17 @@ def remarks(job: Job) -> list[str]:
             "than the RMSE of all rows; for that, pass scoring='neg_mean_squared_error' and take "
             "the root."
         )
+    if fitted := [run.name for run in job.runs if _has_seen_labels(run)]:
+        found.append(
+            f"The metric of {listed(fitted)} was fitted to labels beforehand. If test rows were "
+            "among them, the scores are too high; give it unfitted, and each fold fits its own."
+        )
     return found if problem.is_regression else found + _remarks_on_classes(job)
+
+
+def _has_seen_labels(run: Run) -> bool:
+    metrics = (input_metric(each.estimator) for each in (run, *run.candidates))
+    return any(metric is not None and metric.holds_labels for metric in metrics)
 
 
 def _remarks_on_classes(job: Job) -> list[str]:

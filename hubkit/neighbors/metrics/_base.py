@@ -50,6 +50,7 @@ class Metric(Picklable):
     is_squared = False  # a distance is the square of a length, up to a factor
     is_precomputed = False  # a row holds its distances to the items
     fitted_to_data = False  # a pair's distance depends on the other items; see `fit`
+    holds_labels = False  # it is fitted, and its distances depend on the labels that it saw
     allow_nan = False  # it takes missing values as they are, so nothing is imputed for it
     converts_input = False  # `as_rows` takes more than a table of numbers, such as text or series
     scales_features = False  # it divides each feature by its spread, so nothing is scaled for it

@@ -354,6 +354,7 @@ class HVDM(MixedMetric):
             at: _class_shares(values[:, at], codes, len(classes))
             for at in np.flatnonzero(self._is_nominal).tolist()
         }
+        self.holds_labels = bool(self._shares)
         # Row by row, so that the bits do not depend on the layout.
         deviations = np.ma.masked_invalid(np.ascontiguousarray(values)).std(axis=0).filled(0)
         scales = self._scales(values, 4 * deviations)
