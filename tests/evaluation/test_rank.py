@@ -71,9 +71,9 @@ def test_a_report_says_when_no_scores_could_be_significant(n_methods, control, n
 
     enough, too_few = hk.rank(clear_wins, control), hk.rank(clear_wins[1:], control)
 
-    assert enough.pairs["significant"].all() and "the test needs" not in enough.render("markdown")
+    assert enough.pairs["significant"].all() and "test needs" not in enough.render("markdown")
     assert not too_few.pairs["significant"].any()
-    assert f"the test needs {needed} data sets" in too_few.render("markdown")
+    assert f"test needs {needed} data sets" in too_few.render("markdown")
 
 
 def test_errors_that_are_ranked_highest_first_draw_a_warning():

@@ -118,8 +118,8 @@ def _limits(ranking: Ranking) -> list[str]:
         return _caveats(ranking)
     needed = math.floor(math.log2(n_tests / ranking.alpha)) + 2
     return [
-        f"That says nothing about the methods: with {counted(n_tests, 'comparison')}, the test "
-        f"needs {needed} data sets to find any difference.",
+        f"With {counted(n_tests, 'comparison')}, Wilcoxon's test needs {needed} data sets to find "
+        "even the largest difference, so this is no sign that the methods are alike.",
         *_caveats(ranking),
     ]
 
