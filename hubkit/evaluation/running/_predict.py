@@ -73,6 +73,7 @@ def shared_answers(
                 training, k = run.depths or Depths()
                 ties = find_ties(probabilities, distances, k, training > 0)
             yield run, Answer(codes, confidence, 1.0 if search.is_exact else recall, None, *ties)
+            del prediction, probabilities  # with many classes, the next run needs the room
 
 
 def _distances_beyond(fold: Fold, search: SearchSpec, runs: list[Run]) -> Floats | None:

@@ -256,10 +256,8 @@ class NeighborClassifier(GraphClassifier):
             if n_rows * len(fold.classes) > MOST_VOTES and is_ours(estimator):
                 votes_of = estimator._votes_of(graph, fold.codes)  # type: ignore[arg-type]
                 if votes_of is not None:
-                    probabilities = estimator._vote_in_blocks(votes_of, test_graph, fold.prior)
-                    codes = draw_best(probabilities, fold.test_keys(search))
-                    recall = test_graph.recall if with_recall else None
-                    yield place, Prediction(codes, probabilities, recall)
+                    vote, keys = estimator._vote_in_blocks, fold.test_keys(search)
+                    yield place, vote(votes_of, test_graph, fold.prior, with_recall, keys)
                     continue
             model = object.__new__(type(estimator))  # `clone` would take longer than the fit
             model.__dict__.update(estimator.__dict__)
@@ -274,7 +272,14 @@ class NeighborClassifier(GraphClassifier):
         """A function that gives any rows of `votes`, to the bit, without making the table."""
         return None
 
-    def _vote_in_blocks(self, votes_of: VotesOf, graph: NeighborGraph, prior: Floats) -> Floats:
+    def _vote_in_blocks(
+        self,
+        votes_of: VotesOf,
+        graph: NeighborGraph,
+        prior: Floats,
+        with_recall: bool,
+        keys: Keys | None,
+    ) -> Prediction:
         shape = (len(graph), len(prior))
         check_fits_in_memory("A fold's probabilities", 16 * shape[0] * shape[1], "use more folds")
         probabilities = np.empty(shape)
@@ -285,7 +290,8 @@ class NeighborClassifier(GraphClassifier):
             lists = NeighborGraph(indices, distances, len(voters), same_points=False)
             scores = self.class_scores(lists, votes_of(voters))
             probabilities[rows] = to_probabilities(scores, prior)
-        return probabilities
+        recall = graph.recall if with_recall else None
+        return Prediction(draw_best(probabilities, keys), probabilities, recall)
 
     def _defines(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(NeighborClassifier, hook)
