@@ -15,18 +15,20 @@ from hubkit.retrieval._trials import Change, Trials
 from hubkit.retrieval._truth import Truth
 
 _HUBS_NAMED = 5
+# Copies that fill this share of all results make the search unlike the one that is measured.
+_MANY_COPY_SLOTS = 0.25
 
 
-def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
+def describe_hubness(found: Assessment, hub_names: list[object], k: int) -> list[str]:
     """The findings about hubs, each figure beside its chance value."""
     measures, chance = found.measures, found.chance
     severity, threshold = found.severity, found.threshold
-    verdict = "No hubness" if severity == "none" else f"Hubness is {severity}"
+    verdict = f"Hubness is {severity}: some items are returned for more than their share of queries"
+    if severity == "none":
+        verdict = "No hubness: no items are clearly returned for more than their share of queries"
     findings = [
-        f"{verdict}, graded by the results that queries have in common: two lists share "
-        f"{measures['overlap']:.2f} times as many items as random lists would. The skewness of how "
-        f"often items are returned is {measures['skewness']:.2f} (by chance "
-        f"{chance['skewness']:.2f})."
+        f"{verdict}. The result lists of two queries share {measures['overlap']:.2f} times as many "
+        "items as random lists would."
     ]
     if hub_names:
         more = len(hub_names) - _HUBS_NAMED
@@ -48,8 +50,8 @@ def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
     if "recall" in measures:
         findings.append(
             f"Recall is {measures['recall']:.3f}, MRR {measures['mrr']:.3f} and nDCG "
-            f"{measures['ndcg']:.3f} (by chance {chance['recall']:.3f}, {chance['mrr']:.3f} and "
-            f"{chance['ndcg']:.3f})."
+            f"{measures['ndcg']:.3f} in the top {k} (by chance {chance['recall']:.3f}, "
+            f"{chance['mrr']:.3f} and {chance['ndcg']:.3f})."
         )
         if _no_better_than_chance(found):
             findings[-1] += (
@@ -63,19 +65,26 @@ def describe_hubness(found: Assessment, hub_names: list[object]) -> list[str]:
         )
     findings.append(
         f"{percent(measures['never_retrieved'])} of the items are never retrieved (by chance "
-        f"{percent(chance['never_retrieved'])})."
+        f"{percent(chance['never_retrieved'])}). The skewness of how often items are returned is "
+        f"{measures['skewness']:.2f} (by chance {chance['skewness']:.2f})."
     )
     return findings
 
 
-def describe_copies(items: Side, queries: Side | None) -> list[str]:
-    """The findings about duplicates."""
+def describe_copies(items: Side, queries: Side | None, slot_share: float) -> list[str]:
+    """The findings about duplicates, whose sets fill `slot_share` of all results."""
     findings = []
     if items.n_copies:
         findings.append(
             f"Duplicates: {counted(items.n_copies, 'item')} copying an earlier one. Each set of "
             "copies counts as one item here, so duplicates do not pass for hubs."
         )
+        if slot_share >= _MANY_COPY_SLOTS:
+            findings[-1] += (
+                f" But they fill {percent(slot_share)} of all results, so these figures flatter "
+                "the search as it is. Before you drop them, check that they are the same items, "
+                "and not different ones that the model gave one vector."
+            )
     if queries is not None and queries.n_copies:
         findings.append(
             f"Repeats: {queries.n_copies:,} of {len(queries.position):,} queries. Each distinct "
@@ -214,7 +223,10 @@ def advise(
 
 def describe_serving(folded: Change | None, trials: Trials) -> str:
     """How to serve an offset. `folded` is what it gains when every item is a candidate."""
-    serving = "It is one number for each item, which correction() gives for new items too."
+    serving = (
+        "It holds back popular items by one number for each, which audit.correction() gives for "
+        "new items too."
+    )
     if folded is None or folded.low > 0:
         return serving
     return (

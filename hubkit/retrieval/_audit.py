@@ -97,8 +97,9 @@ def audit(
         from query to items; one item for each query; or a file of CSV or TREC qrels. Rows go by
         id, or else by row number from 0. A relevance above 0 counts as right, and is the gain in
         nDCG. A query with no right item is not scored.
-    labels, query_labels : array-like or path, optional
-        In place of `truth`: an item is right for a query that has its label.
+    labels, query_labels : array-like, path or str, optional
+        In place of `truth`: an item is right for a query that has its label. A value for each
+        row, a file, or a column of the vectors' file.
     texts, query_texts : array-like, mapping, path or str, optional
         Given as the ids are, or by id. The report shows each hub's text, and queries that hit it.
     exclude_self : bool, default=False
@@ -245,18 +246,19 @@ class _Subject:
     ) -> Audit:
         items, asking = self.items, self.queries or self.items
         hubs = _tables.hub_table(items, asking, lists, found, self.relevance)
+        duplicates = _tables.duplicate_table(items, lists, found)
         for note in fields["notes"]:
             warn(note)
         return Audit(
             severity=found.severity,
-            findings=describe_hubness(found, hubs["id"].tolist())
-            + describe_copies(items, self.queries)
+            findings=describe_hubness(found, hubs["id"].tolist(), self.k)
+            + describe_copies(items, self.queries, duplicates["slot_share"].sum())
             + describe_left_out(self.truth, self.own),
             measures=found.measures,
             chance=found.chance,
             hub_threshold=found.threshold,
             hubs=hubs,
-            duplicates=_tables.duplicate_table(items, lists, found),
+            duplicates=duplicates,
             items=_tables.item_table(items, found),
             queries=_tables.query_table(asking, self.parts, found),
             trials=pd.DataFrame(columns=["reduction"]) if trials is None else trials.table(),

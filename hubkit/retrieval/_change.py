@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from hubkit._core import check_choice, counted, listed, warn
+from hubkit._core import check_choice, counted, listed, percent, warn
 from hubkit._displayable import Displayable
 from hubkit.retrieval._relevance import SCORES
 from hubkit.retrieval._trials import OVERLAP_SPREAD, Change
@@ -16,6 +16,9 @@ from hubkit.retrieval._truth import name_text
 
 CONDITIONS = ("new-hub", "worse", "severe")
 _NEW_HUB_LEVEL = 0.05
+# A hub that is returned this many times as often as before is not the hub that was accepted.
+_HUB_GROWTH = 3
+_MORE_COPY_SLOTS = 0.05
 _WORDS = {"recall": "recall", "mrr": "MRR", "ndcg": "nDCG"}
 
 
@@ -31,7 +34,14 @@ class Findings(Protocol):
     @property
     def hub_threshold(self) -> int: ...
     @property
+    def backend(self) -> str: ...
+    @property
+    def n_distinct_items(self) -> int: ...
+    @property
     def hubs(self) -> pd.DataFrame: ...
+    @property
+    def duplicates(self) -> pd.DataFrame: ...
+    @property
     @property
     def items(self) -> pd.DataFrame: ...
     @property
@@ -45,8 +55,9 @@ class AuditChange(Displayable):
     Attributes
     ----------
     new_hubs : DataFrame
-        The rows of the audit's `hubs` that were no hubs in the baseline, and rose by more than
-        chance explains. `baseline_occurrences` is NaN for an item that the baseline lacks.
+        The rows of the audit's `hubs` that were no hubs in the baseline and rose by more than
+        chance explains, or that were hubs and more than tripled. `baseline_occurrences` is NaN
+        for an item that the baseline lacks.
     gone_hubs : DataFrame
         The same with the two audits swapped; its last column is `later_occurrences`.
     changes : DataFrame
@@ -92,7 +103,8 @@ class AuditChange(Displayable):
         conditions : str or list of str, default=("new-hub", "worse", "severe")
             ``"new-hub"`` holds if there are `new_hubs`, and ``"severe"`` if that is the
             `severity`. ``"worse"`` holds if the interval of recall, MRR or nDCG lies below 0, or,
-            where neither audit has truth or labels, if that of overlap lies above 0.
+            where neither audit has truth or labels, if that of overlap lies above what a larger
+            index explains. It also holds if duplicates fill 5% more of all results.
 
         Returns
         -------
@@ -132,15 +144,15 @@ def compare_audits(now: Findings, before: Findings) -> AuditChange:
             f"The audit has lists of {now.n_neighbors}, but its baseline of {before.n_neighbors}; "
             f"audit again with n_neighbors={before.n_neighbors}."
         )
-    notes = _check_item_names(now.items, before.items)
     new_hubs = _risen_hubs(now, before, "baseline_occurrences")
     gone_hubs = _risen_hubs(before, now, "later_occurrences")
+    notes = _check_item_names(now.items, before.items, bool(len(new_hubs) and len(gone_hubs)))
     ours, theirs, is_paired = _matched_queries(now.queries, before.queries)
     changes = _changes(ours, theirs, is_paired)
     is_scored = ["recall" in audit.measures for audit in (now, before)]
     judged_by = list(SCORES) if any(is_scored) else ["overlap"]
 
-    obstacle = None
+    obstacle, n_lost = None, 0
     if is_scored[0] != is_scored[1]:
         which = "this audit" if is_scored[0] else "the baseline"
         obstacle = f"Only {which} has truth or labels; give them to both."
@@ -165,9 +177,15 @@ def compare_audits(now: Findings, before: Findings) -> AuditChange:
     if len(new_hubs):
         reasons["new-hub"] = _describe_new_hubs(new_hubs)
     figures = changes.loc[[name for name in judged_by if name in changes.index]]
-    is_worse = figures["high"] < 0 if any(is_scored) else figures["low"] > 0
-    if is_worse.any():
-        reasons["worse"] = _describe_changes(figures[is_worse], basis)
+    # More items lower the chance value, so the very same lists are a larger multiple of it.
+    growth = max(0.0, now.n_distinct_items / before.n_distinct_items - 1)
+    is_worse = (
+        figures["high"] < 0 if any(is_scored) else figures["low"] > growth * figures["baseline"]
+    )
+    more_copies = _describe_more_copies(now, before)
+    worse = [_describe_changes(figures[is_worse], basis)] if is_worse.any() else []
+    if worse or more_copies:
+        reasons["worse"] = " ".join(worse + more_copies)
     findings = [
         f"Against the baseline, hubness went from {before.severity} to {now.severity}."
         if before.severity != now.severity
@@ -177,8 +195,15 @@ def compare_audits(now: Findings, before: Findings) -> AuditChange:
     if len(gone_hubs):
         findings[-1] += f" Gone: {counted(len(gone_hubs), 'hub')} ({listed(gone_hubs['id'], 4)})."
     if len(figures):
-        verdict = "It is worse." if is_worse.any() else "It is not clearly worse."
-        findings.append(f"{_describe_changes(figures, basis)} {verdict}")
+        if "worse" in reasons:
+            verdict = "It is worse."
+        elif not any(is_scored):
+            verdict = "Hubness is not clearly worse; to judge retrieval, give truth or labels."
+        elif (figures["low"] > 0).all() and not n_lost:
+            verdict = "It is better."
+        else:
+            verdict = "It is not clearly worse."
+        findings.append(" ".join([_describe_changes(figures, basis), *more_copies, verdict]))
     return AuditChange(
         new_hubs=new_hubs,
         gone_hubs=gone_hubs,
@@ -202,12 +227,13 @@ def _goes_by_row(table: pd.DataFrame) -> bool:
     return table["id"].dtype.kind in "iu" and bool((table["id"] == table.index).all())
 
 
-def _check_item_names(ours: pd.DataFrame, theirs: pd.DataFrame) -> list[str]:
+def _check_item_names(ours: pd.DataFrame, theirs: pd.DataFrame, hubs_moved: bool) -> list[str]:
     if not _names(ours).isin(_names(theirs)).any():
         raise ValueError(
             "The audit and its baseline have no item's id in common; give both the same ids=."
         )
-    if len(ours) < len(theirs) and _goes_by_row(ours) and _goes_by_row(theirs):
+    may_have_moved = len(ours) < len(theirs) or (len(ours) > len(theirs) and hubs_moved)
+    if may_have_moved and _goes_by_row(ours) and _goes_by_row(theirs):
         return [
             f"The items have no ids and are matched by row, but there are {len(ours):,} against "
             f"the baseline's {len(theirs):,}. If rows have moved, give both audits ids=."
@@ -229,8 +255,9 @@ def _risen_hubs(now: Findings, before: Findings, column: str) -> pd.DataFrame:
     ours, theirs = (_n_lists(audit) for audit in (now, before))
     old, new = was.loc[now.hubs.index], now.hubs["occurrences"].to_numpy()
     total = new + old["occurrences"].fillna(0).to_numpy(np.int64)
-    has_risen = special.bdtrc(new - 1, total, ours / (ours + theirs)) < _NEW_HUB_LEVEL / n_tested
-    is_new = old["hub"].isna() | ((old["hub"] == 0) & has_risen)
+    allowed = ours * np.where(old["hub"] == 1, _HUB_GROWTH, 1)
+    tail = special.bdtrc(new - 1, total, allowed / (allowed + theirs))
+    is_new = old["hub"].isna() | (tail < _NEW_HUB_LEVEL / n_tested)
     return now.hubs.assign(**{column: old["occurrences"]})[is_new]
 
 
@@ -278,6 +305,17 @@ def _changes(ours: pd.DataFrame, theirs: pd.DataFrame, is_paired: bool) -> pd.Da
     columns = ["baseline", "current", "change", "low", "high", "n_queries", "n_better", "n_worse"]
     table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="measure"), columns, float)
     return table.astype(dict.fromkeys(columns[-3:], "Int64"))
+
+
+def _describe_more_copies(now: Findings, before: Findings) -> list[str]:
+    """Copies count as one item, so a model that gives all items one vector would score best."""
+    ours, theirs = (float(audit.duplicates["slot_share"].sum()) for audit in (now, before))
+    if before.backend == "given" or ours - theirs < _MORE_COPY_SLOTS:  # lists show no copies
+        return []
+    return [
+        f"Duplicates fill {percent(ours)} of all results (before, {percent(theirs)}), which the "
+        "figures hide, since they count each set of copies as one item."
+    ]
 
 
 def _describe_new_hubs(hubs: pd.DataFrame) -> str:

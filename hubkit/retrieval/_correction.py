@@ -141,9 +141,9 @@ class Correction(Picklable):
         reducer = build_reducer(name, inline | parameters, IndexOptions(metric))
         if not has_offsets(reducer):
             raise ValueError(f"{reducer.name} is not one offset for each item; drop dynamic=.")
-        reducer.fit(items, bank=bank)
         rows = resolved.as_rows(items, "items")
         bank_rows = None if bank is None else resolved.as_rows(bank, "bank").copy()
+        reducer.fit(items, bank=bank)
         own_rows = rows.copy() if bank is None else rows
         return cls._of(reducer, own_rows, bank_rows, resolved.fit(rows), bound)
 

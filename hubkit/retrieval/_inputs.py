@@ -81,6 +81,9 @@ def read_side(role: str, n_rows: int, given: Columns, name: str | None) -> Side:
     labels, texts = given.labels, given.texts
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(labels, ids, n_rows, encoding=given.encoding)
+    if isinstance(texts, pd.Series) and ids is not None and texts.index.inferred_type == "string":
+        is_by_id = texts.index.is_unique and pd.Index(ids).isin(texts.index).all()
+        texts = texts.loc[ids] if is_by_id else texts
     if isinstance(texts, str | os.PathLike):
         texts = _read_lines(texts, n_rows, given.encoding)
     elif isinstance(texts, Mapping):
@@ -104,8 +107,12 @@ def read_vectors(
         data = source.data
         if names_column(given.ids):
             given = replace(given, ids=None)  # the file was read with them
+        prefix = "query_" if role == "queries" else ""
         if names_column(given.texts):
-            given = replace(given, texts=source.column(str(given.texts)))
+            given = replace(given, texts=source.column(str(given.texts), f"{prefix}texts"))
+        # Without a column of vectors, a column of labels would be among the features too.
+        if names_column(given.labels) and source.has_other_columns:
+            given = replace(given, labels=source.column(str(given.labels), f"{prefix}labels"))
     if isinstance(data, Dataset):
         ids = data.ids if given.ids is None else given.ids
         given = replace(given, ids=ids, labels=data.y if given.labels is None else given.labels)

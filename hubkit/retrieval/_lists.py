@@ -19,6 +19,10 @@ from hubkit.retrieval._truth import RowNames, Truth, TruthLike, name_text, read_
 ListsLike: TypeAlias = NeighborGraph | Mapping[Any, Mapping[Any, float]] | PathLike
 
 _RUN_LINE = re.compile(r"\S+\s+Q0\s+\S+\s+\d+\s+\S+(\s+\S+)?", re.I)
+# With 0 for Q0 one line could be a table's, so it takes the first two results of one query.
+_RUN_START = re.compile(
+    r"(\S+)\s+0\s+\S+\s+[01]\s+\S+\s+([a-z]\S*)\s+\1\s+0\s+\S+\s+[12]\s+\S+\s+\2\s", re.I
+)
 _RUN_FIELDS = ["query", "iteration", "item", "rank", "score", "tag"]
 
 
@@ -46,10 +50,11 @@ def holds_lists(source: object, encoding: str | None) -> bool:
             with np.load(path) as archive:
                 return {"header", "indices"} <= set(archive)
         with open_text(path, encoding) as stream:
-            first = stream.read(4096).strip().partition("\n")[0].strip()
+            start = stream.read(4096).lstrip()
     except Exception:  # whatever is wrong with it, the reader of vectors will say
         return False
-    return path.suffix.lower() in (".trec", ".run") or _RUN_LINE.fullmatch(first) is not None
+    is_run = _RUN_LINE.fullmatch(start.partition("\n")[0].strip()) or _RUN_START.match(start)
+    return path.suffix.lower() in (".trec", ".run") or is_run is not None
 
 
 def read_lists(

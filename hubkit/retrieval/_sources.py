@@ -24,6 +24,9 @@ from hubkit.datasets import (
 )
 from hubkit.neighbors import Metric, RowsLike
 
+# With any other dot, as in meta.id, a name that is no file's is a nested key.
+_FILE_SUFFIXES = {".txt", ".csv", ".tsv", ".npy", ".json", ".jsonl", ".parquet", ".xlsx"}
+
 
 @dataclass(frozen=True)
 class VectorFile:
@@ -57,12 +60,20 @@ class VectorFile:
         comment = f"# `{role}` is the {type(source).__name__} that was audited."
         return cls(data, source, options, [comment, f"{role} = {_load_call(role, options)}.X"])
 
-    def column(self, name: str) -> Any:
-        """The values of a column that is not among the features."""
-        options: dict[str, Any] = self.options | {"ids": name}
-        data = load(self.source, **options)
+    def column(self, name: str, option: str) -> Any:
+        """The texts or labels in a column that is not among the features."""
+        read_as = "label" if option.endswith("labels") else "ids"
+        options: dict[str, Any] = self.options | {read_as: name}
+        try:
+            data = load(self.source, **options)
+        except ValueError as error:
+            raise ValueError(str(error).replace(f"{read_as}=", f"{option}=")) from None
         assert isinstance(data, Dataset)
-        return data.ids
+        return data.y if read_as == "label" else data.ids
+
+    @property
+    def has_other_columns(self) -> bool:
+        return "features" in self.options or holds_vectors(self.source)
 
     @property
     def is_one_file(self) -> bool:
@@ -80,10 +91,12 @@ VectorsLike: TypeAlias = RowsLike | Dataset | SourceLike | VectorFile
 
 
 def names_column(value: object) -> bool:
-    """Whether ids or texts are a column beside the vectors: a bare word that names no file."""
+    """Whether ids, texts or labels are a column beside the vectors: a name that is no file's."""
     if not isinstance(value, str):
         return False
-    return Path(value).name == value and not Path(value).suffix and not Path(value).exists()
+    path = Path(value)
+    is_file = path.is_file() or _FILE_SUFFIXES.intersection(map(str.lower, path.suffixes))
+    return path.name == value and not is_file
 
 
 def open_vectors(role: str, source: Any, ids: object, options: dict[str, Any]) -> Any:

@@ -138,6 +138,46 @@ def test_without_truth_worse_is_more_hubness():
     assert not before.compare(after).failures()
 
 
+def test_a_hub_of_the_baseline_that_takes_over_is_new():
+    before = plain(queries=QUERIES + 0.3 * LEAN, truth=None)
+    items, hub = ITEMS.copy(), before.hubs.index[-1]
+    items[hub] = LEAN
+
+    change = plain(items, QUERIES + 0.3 * LEAN, truth=None).compare(before)
+
+    assert change.new_hubs["id"].tolist() == [hub]
+
+
+def test_a_larger_index_with_the_same_lists_is_not_worse():
+    queries = np.c_[QUERIES, np.full(300, 9)]
+    items, unwanted = np.c_[ITEMS, np.zeros(300)], np.c_[gaussian(30, 4), np.full(30, -99)]
+
+    change = plain(np.r_[items, unwanted], queries, truth=None).compare(
+        plain(items, queries, truth=None)
+    )
+
+    overlap = change.changes.loc["overlap"]
+    assert overlap["current"] == pytest.approx(1.1 * overlap["baseline"]) and overlap["low"] > 0
+    assert not change.failures() and "to judge retrieval" in change.findings[-1]
+
+
+def test_rows_that_moved_as_the_index_grew_are_pointed_out():
+    before = plain(queries=QUERIES + LEAN, truth=None)
+
+    with pytest.warns(hk.HubkitWarning, match="If rows have moved"):
+        plain(np.r_[-LEAN, ITEMS], QUERIES + LEAN, truth=None).compare(before)
+
+
+def test_a_model_that_gives_most_items_one_vector_is_worse():
+    before, collapsed = plain(), plain(np.r_[ITEMS[:20], np.tile(LEAN, (280, 1))])
+
+    assert collapsed.measures["recall"] > before.measures["recall"]
+    assert "flatter the search" in " ".join(collapsed.findings)
+    assert "Duplicates fill" in collapsed.compare(before).failures()["worse"]
+    assert not collapsed.compare(collapsed).failures()
+    assert before.compare(plain(queries=NOISIER)).findings[-1].endswith("It is better.")
+
+
 def test_what_cannot_be_compared_never_passes():
     with pytest.raises(ValueError, match="n_neighbors=5"):
         plain().compare(plain(n_neighbors=5))

@@ -4,6 +4,7 @@ import gzip
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -247,3 +248,35 @@ def test_a_faulty_run_is_refused(tmp_path, extra, options, message):
 
     with pytest.raises(ValueError, match=message):
         hk.audit(path, **options)
+
+
+def test_ids_texts_and_labels_are_columns_of_any_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "topic").mkdir()
+    vectors = np.random.default_rng(0).normal(size=(60, 8))[[*range(59), 0]]
+    keys, topics = [f"k{i}" for i in range(60)], ["a", "b", "c"] * 20
+    meta = [{"key": key, "text": f"about {key}"} for key in keys]
+    frame = pd.DataFrame({"id": range(60), "v": vectors.tolist(), "meta": meta, "topic": topics})
+    frame.to_json("dump.jsonl", orient="records", lines=True, double_precision=15)
+
+    audit = hk.audit("dump.jsonl", ids="meta.key", texts="meta.text", labels="topic", reductions=[])
+
+    by_id = pd.Series([each["text"] for each in meta], keys)[::-1]
+    given = hk.audit(vectors, ids=keys, texts=by_id, labels=topics, reductions=[])
+    assert audit.measures == given.measures and "recall" in audit.measures
+    for each in (audit, given):
+        assert each.duplicates[["id", "text"]].to_numpy().tolist() == [["k0", "about k0"]]
+    with pytest.raises(ValueError, match="no column 'body'; give texts= one of"):
+        hk.audit("dump.jsonl", texts="body")
+    with pytest.raises(FileNotFoundError, match="names.txt"):
+        hk.audit("dump.jsonl", ids="names.txt")
+
+
+def test_a_run_may_have_0_for_q0(tmp_path):
+    lines = [f"q{q} Q0 d{(q + r) % 20} {r} {-r} bm25\n" for q in range(9) for r in range(1, 4)]
+    (tmp_path / "usual.txt").write_text("".join(lines))
+    (tmp_path / "zero.txt").write_text("".join(lines).replace("Q0", "0"))
+
+    usual, zero = (hk.audit(tmp_path / name, n_items=20) for name in ("usual.txt", "zero.txt"))
+
+    assert zero.measures == usual.measures

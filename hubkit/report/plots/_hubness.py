@@ -112,7 +112,7 @@ def _draw_bars(ax: Axes, edges: Floats, observed: Floats, expected: Floats, n_it
     ax.set(yscale="log", ylabel="items")
     ax.set_ylim(0.6, 2 * n_items * max(observed.max(), expected.max()))
     whole_ticks(ax.xaxis)
-    labels = ["observed", f"anti-hubs: {heights[0]:,.0f}", "random lists"]
+    labels = ["observed", f"in no list: {heights[0]:,.0f}", "random lists"]
     legend(ax, [bars[1], bars[0], chance], labels, loc="upper right")
 
 

@@ -165,7 +165,7 @@ class AuditView:
                 "The score is how many items two lists share, as a multiple of chance, on the part "
                 "of the queries that chose among the reductions. Lower is less hubness."
             )
-        if left_out := result.n_distinct_items - (result.n_trial_items or result.n_distinct_items):
+        if left_out := self._n_left_out():
             note += (
                 f" The trials leave out {counted(left_out, 'item')} wanted only by queries that "
                 "the reductions learnt from, so their figures differ from those of the whole index."
@@ -173,6 +173,10 @@ class AuditView:
         if not result.trials["parameters"].any():
             return Table("The reductions, best first", header, [row[:-1] for row in rows], note)
         return Table("The reductions, best first", [*header, "tuned to"], rows, note)
+
+    def _n_left_out(self) -> int:
+        result = self._result
+        return result.n_distinct_items - (result.n_trial_items or result.n_distinct_items)
 
     def _trials(self, title: str, wanted: list[str]) -> Table:
         result = self._result
@@ -190,6 +194,11 @@ class AuditView:
             for row, cells in zip(rows, zip(*columns, strict=True), strict=True):
                 row += cells
         note = "From the queries that had no part in the choice; changes are from none."
+        if left_out := self._n_left_out():
+            note += (
+                f" The trials search {left_out:,} fewer items, so compare with none, and not with "
+                "the figures of the whole index."
+            )
         if "overlap" in names:
             note += " Shared results are the items that two lists share, as a multiple of chance."
         return Table(title, header, rows, note)

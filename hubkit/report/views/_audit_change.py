@@ -45,7 +45,7 @@ class AuditChangeView:
                 texts = [hub["text"][:160]] if "text" in hub else []
                 rows.append([str(hub["id"]), *counts, *texts])
             header = ["item", "lists", "in the baseline", "text"][: len(rows[0])]
-            note = "Hubs that the baseline did not have, and that rose more than chance explains."
+            note = "Hubs that are new or have more than tripled, beyond what chance explains."
             yield Table("New hubs", header, rows, note)
         if result.changes.index.str.contains("@").any():  # these include the plain ones
             changes = changes.drop(["recall", "mrr", "ndcg"])
