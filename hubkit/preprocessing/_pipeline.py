@@ -96,6 +96,7 @@ class Preprocessor:
         metric: Metric | None = None,
     ) -> None:
         metric, self.nominal = metric or _DEFAULT_METRIC, nominal or []
+        self._metric = metric
         self._steps = [clone(step) for step in steps_for(steps, metric)]
         self._deferred: tuple[_Imputer, Rows] | None = None
         for step in self._steps:
@@ -143,7 +144,7 @@ class Preprocessor:
             self._steps, self._deferred = [imputer.fit(train), *self._steps], None
         for step in self._steps:
             X = step.transform(X)
-        return X
+        return self._metric.mark_nominal(X, self.nominal)
 
 
 def check_features(

@@ -209,3 +209,14 @@ def test_a_gap_is_not_imputed():
     X[7, 3] = np.nan
     with pytest.raises(ValueError, match="Series 7 of X has a gap"):
         hk.compare((X, y), "knn", metric="dtw", impute="mean")
+
+
+@pytest.mark.filterwarnings("error:X has feature names")
+def test_a_method_fitted_on_each_fold_gets_training_and_test_rows_in_one_form():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.random(N), "kind": rng.choice(["a", "b"], N)})
+    model = hk.FROVOCOClassifier(metric="gower")
+
+    result = hk.compare((frame, y), [model], metric="gower", cv=CV)
+
+    assert result.scores["accuracy"].tolist() == cross_val_score(model, frame, y, cv=CV).tolist()
