@@ -173,7 +173,9 @@ def _client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError('--scheduler needs Dask; run pip install "dask[distributed]".') from None
+        raise ImportError(
+            '--scheduler needs the extra hubkit[dask]; run pip install "dask[distributed]".'
+        ) from None
     if not address:  # Dask would start a cluster of its own
         raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
     try:

@@ -165,6 +165,17 @@ def test_an_entry_of_format_version_1_is_used(tmp_path, searched):
     assert graph.distances.tolist() == [[1], [1], [2], [2]]
 
 
+def test_an_approximate_graph_of_the_first_release_is_used(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parent / "stored" / "cache-v1-faiss", tmp_path / "cache")
+    monkeypatch.setattr("hubkit.neighbors.backends._gate.version", lambda name: "1.16.1")
+    monkeypatch.setattr(hk.FaissHNSW, "_build", lambda *_: pytest.fail("An index was built."))
+    squares = np.arange(70.0)[:, None] ** 2
+
+    graph = hk.neighbor_graph(squares, 1, backend="faiss", cache=tmp_path / "cache")
+
+    assert graph.indices.ravel().tolist() == [1, *range(69)]
+
+
 def test_writers_that_evict_each_other_all_get_their_result(tmp_path):
     def search(seed):
         return hk.neighbor_graph(rows(seed % 5), 5, cache=hk.GraphCache(tmp_path, 12_000))

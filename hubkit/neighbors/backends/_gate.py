@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from hubkit._core import VERSION, Integers, Picklable, blocks, check_count, content_hash, kernel
+from hubkit._core import Integers, Picklable, blocks, check_count, content_hash, kernel
 from hubkit.neighbors._rows import BLOCK_VALUES, Rows, read_only
 from hubkit.neighbors.backends._base import Backend, Found
 from hubkit.neighbors.backends._recall import RecallSample
@@ -29,6 +29,9 @@ from hubkit.neighbors.metrics._base import Metric
 MOST_EFFORT = 5
 FEWEST_INDEXED = 64
 QUERY_BLOCK = 4096
+# In the cache's keys: the release that last changed an approximate list. Raise it with such a
+# change and not otherwise, so that stored graphs outlive an upgrade.
+REVISION = "0.1.0"
 
 
 class LibraryIndex(Picklable):
@@ -83,7 +86,7 @@ class ApproximateBackend(Backend, BaseEstimator):
             raise ValueError(f"target_recall must be above 0 and at most 1, got {target!r}.")
 
     def _cache_key(self, k: int, n_threads: int) -> tuple[Any, ...]:
-        key = self.name, sorted(self.get_params().items()), version(self._distribution), VERSION
+        key = self.name, sorted(self.get_params().items()), version(self._distribution), REVISION
         return k, key if self.is_reproducible else (*key, n_threads)
 
 

@@ -58,8 +58,8 @@ class Hnswlib(HNSWBackend):
             import hnswlib  # noqa: F401
         except ImportError as error:
             raise ImportError(
-                "The hnswlib backend needs `pip install hnswlib`, which takes a C++ compiler; "
-                "backend='faiss' needs neither."
+                "The hnswlib backend needs the extra hubkit[hnswlib]; run pip install hnswlib, "
+                "which takes a C++ compiler. backend='faiss' needs neither."
             ) from error
 
     def _build(self, items: Rows, metric: str, n_threads: int) -> LibraryIndex:
