@@ -207,6 +207,8 @@ def advise(
     sentences = [verdict.action or action, verdict.reason, serving]
     if standouts is not None:
         sentences.insert(0, _describe_standouts(standouts, found, items))
+        if recommended is not None:
+            sentences.append("If you remove what you inspect, audit again: the gain may go too.")
     if recommended is None and _no_better_than_chance(found):
         sentences.append("But recall is near chance, so check the right answers first.")
     elif recommended is None and found.is_hub.any() and standouts is None:

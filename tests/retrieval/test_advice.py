@@ -178,6 +178,7 @@ def test_items_far_above_the_rest_are_named_with_the_figures_without_them(n_plan
     clean = hk.audit(items, queries, truth=np.arange(400), reductions=[])
 
     assert advice.startswith("First inspect planted") and "inspect" not in clean.advice
+    assert ("audit again" in advice) == ("Re-rank" in advice)
     assert all(name in advice for name in ids[400:])
     for name, form in (("overlap", ".2f"), ("skewness", ".2f"), ("recall", ".3f"), ("mrr", ".3f")):
         assert format(clean.measures[name], form) in advice
