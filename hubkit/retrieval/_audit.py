@@ -87,7 +87,8 @@ def audit(
     ----------
     items : array-like, sparse matrix, Dataset, NeighborGraph, mapping, or a source for `load`
         The vectors in the index. Or else the lists that a real system returned: a graph, a TREC
-        run file, or ``{query: {item: score}}``. Those are measured as they are, with no trials.
+        run file, ``{query: {item: score}}`` or ``{query: [items, best first]}``. Those are measured
+        as they are, with no trials.
     queries : array-like, sparse matrix, Dataset, or a source for `load`, optional
         A sample of real queries. Without it, each item is a query for the others.
     ids, query_ids : array-like, path or str, optional

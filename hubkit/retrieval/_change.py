@@ -175,7 +175,7 @@ def compare_audits(now: Findings, before: Findings) -> AuditChange:
         basis = "on {}, matched by row"
     reasons = severe_failure(now)
     if len(new_hubs):
-        reasons["new-hub"] = _describe_new_hubs(new_hubs)
+        reasons["new-hub"] = _describe_new_hubs(new_hubs, "row " if _goes_by_row(now.items) else "")
     figures = changes.loc[[name for name in judged_by if name in changes.index]]
     # More items lower the chance value, so the very same lists are a larger multiple of it.
     growth = max(0.0, now.n_distinct_items / before.n_distinct_items - 1)
@@ -318,12 +318,12 @@ def _describe_more_copies(now: Findings, before: Findings) -> list[str]:
     ]
 
 
-def _describe_new_hubs(hubs: pd.DataFrame) -> str:
+def _describe_new_hubs(hubs: pd.DataFrame, prefix: str) -> str:
     named = []
     for hub in hubs.itertuples():
         was = hub.baseline_occurrences
         before = "not in the baseline" if np.isnan(was) else f"before, {was:,.0f}"
-        named.append(f"{hub.id} in {hub.occurrences:,} lists ({before})")
+        named.append(f"{prefix}{hub.id} in {hub.occurrences:,} lists ({before})")
     return f"{counted(len(hubs), 'new hub')}: {listed(named, 4)}."
 
 

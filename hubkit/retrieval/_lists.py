@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +16,7 @@ from hubkit.neighbors import NeighborGraph
 from hubkit.retrieval._inputs import Columns, Side, read_side
 from hubkit.retrieval._truth import RowNames, Truth, TruthLike, name_text, read_truth
 
-ListsLike: TypeAlias = NeighborGraph | Mapping[Any, Mapping[Any, float]] | PathLike
+ListsLike: TypeAlias = NeighborGraph | Mapping[Any, Mapping[Any, float] | Sequence[Any]] | PathLike
 
 _RUN_LINE = re.compile(r"\S+\s+Q0\s+\S+\s+\d+\s+\S+(\s+\S+)?", re.I)
 # With 0 for Q0 one line could be a table's, so it takes the first two results of one query.
@@ -136,8 +136,9 @@ def _read_run(path: Path, encoding: str | None) -> pd.DataFrame:
 
 
 def _run_of_mapping(run: Mapping[Any, Any]) -> pd.DataFrame:
-    if not all(isinstance(results, Mapping) for results in run.values()) or not any(run.values()):
-        raise ValueError("A run must map each query to its items' scores, as {'q1': {'d7': 0.9}}.")
+    run = {query: _scores(query, results) for query, results in run.items()}
+    if not any(run.values()):
+        raise ValueError("The run has no results; give each query's items.")
     lines = pd.DataFrame(
         [(name_text(q), name_text(d), score) for q in run for d, score in run[q].items()],
         columns=["query", "item", "score"],
@@ -147,6 +148,21 @@ def _run_of_mapping(run: Mapping[Any, Any]) -> pd.DataFrame:
         query, item, _ = lines[lines["score"].isna()].iloc[0]
         raise ValueError(f"The score of {item!r} for the query {query!r} is not a number.")
     return lines
+
+
+def _scores(query: Any, results: Any) -> Mapping[Any, Any]:
+    """Items that are listed best first get falling scores."""
+    if isinstance(results, Mapping):
+        return results
+    is_list = isinstance(results, list | tuple | np.ndarray)
+    if not is_list or not all(isinstance(item, str | int | np.integer) for item in results):
+        raise ValueError(
+            "A run must map each query to its items' scores, as {'q1': {'d7': 0.9}}, or to their "
+            "ids, best first."
+        )
+    if len(set(results)) < len(results):
+        raise ValueError(f"The run lists an item twice for the query {query!r}; list each once.")
+    return {item: -rank for rank, item in enumerate(results)}
 
 
 def _in_trec_order(run: pd.DataFrame, depth: int) -> tuple[pd.DataFrame, list[str]]:

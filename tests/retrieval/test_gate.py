@@ -146,6 +146,7 @@ def test_a_hub_of_the_baseline_that_takes_over_is_new():
     change = plain(items, QUERIES + 0.3 * LEAN, truth=None).compare(before)
 
     assert change.new_hubs["id"].tolist() == [hub]
+    assert f"row {hub} in" in change.failures()["new-hub"]
 
 
 def test_a_larger_index_with_the_same_lists_is_not_worse():

@@ -280,3 +280,14 @@ def test_a_run_may_have_0_for_q0(tmp_path):
     usual, zero = (hk.audit(tmp_path / name, n_items=20) for name in ("usual.txt", "zero.txt"))
 
     assert zero.measures == usual.measures
+
+
+def test_a_run_may_list_its_items_best_first():
+    run = {f"q{q}": [f"d{(q + rank) % 20}" for rank in range(3)] for q in range(9)}
+    truth = {query: items[1] for query, items in run.items()}
+
+    assert hk.audit(run, truth=truth, n_items=20).measures["mrr"] == 0.5
+    with pytest.raises(ValueError, match="twice for the query 'q0'"):
+        hk.audit(run | {"q0": ["d1", "d2", "d1"]})
+    with pytest.raises(ValueError, match="must map each query"):
+        hk.audit({"doc1": [0.5, 0.25], "doc2": [0.1, 0.3]})
