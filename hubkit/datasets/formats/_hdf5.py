@@ -22,7 +22,9 @@ _METRICS = {"angular": "cosine", "euclidean": "euclidean", "dot": "inner_product
 
 
 def read_hdf5(path: Path, options: LoadOptions) -> Iterator[RawTable]:
-    h5py = optional_library("h5py", "anndata" if ".h5ad" in path.name.lower() else "hdf5")
+    if ".h5ad" in path.name.lower():
+        optional_library("anndata", "anndata")  # it brings h5py, so one error says all
+    h5py = optional_library("h5py", "hdf5")
     with open_seekable(path) as stream:
         with decoding("HDF5"):
             file = h5py.File(stream, "r")
