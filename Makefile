@@ -25,8 +25,8 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-docs: $(VENV)/installed-dev
-	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
+docs: $(VENV)/installed-docs
+	$(BIN)/sphinx-build -q -W --keep-going $(SPHINXOPTS) docs build/docs
 
 check-install:
 	PYTHON=$(PYTHON) .ci/check-install
@@ -43,4 +43,9 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev,dask]"
+	touch $@
+
+# Left to itself, scanpy's anndata may take pandas back to an older release.
+$(VENV)/installed-docs: $(VENV)/installed
+	$(BIN)/pip install -q -e ".[docs]" "$$($(BIN)/pip freeze | grep '^pandas==')"
 	touch $@

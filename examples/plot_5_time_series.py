@@ -1,0 +1,78 @@
+"""
+Does time warping help, and does it remove hubs?
+================================================
+
+We classify series whose shapes come early or late, under Euclidean distance and under dynamic time
+warping (DTW), and look at the hubs of each.
+"""
+
+# %%
+# The series
+# ----------
+# In Saito's generated problem a series holds, at a random place and under noise, a plateau
+# (*cylinder*), a rise (*bell*) or a fall (*funnel*).
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+import hubkit as hk
+
+rng = np.random.default_rng(0)
+y = np.repeat(["cylinder", "bell", "funnel"], 50)
+X = rng.normal(0, 1.5, size=(len(y), 128))
+for series, shape in zip(X, y, strict=True):
+    start, length = rng.integers(16, 33), rng.integers(32, 97)
+    rise = np.linspace(0, 1, length)
+    outline = {"cylinder": np.ones(length), "bell": rise, "funnel": 1 - rise}[shape]
+    series[start : start + length] += rng.normal(6, 1) * outline
+
+# %%
+# Neither distance normalises, so we standardise each series.
+X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
+
+# %%
+# The hubs
+# --------
+# ``metric="dtw"`` lets a step move by :doc:`a tenth of the length </time-series>`. Bad hubness is
+# the share of neighbours that are of another class.
+metrics = {"Euclidean": "euclidean", "DTW": "dtw"}
+analyses = {name: hk.analyze(X, y, metric=metric) for name, metric in metrics.items()}
+measures = pd.DataFrame({name: analysis.measures for name, analysis in analyses.items()})
+print(measures.loc[["skewness", "bad_hubness"]].round(2))
+
+# %%
+# The classifiers
+# ---------------
+# The baseline to beat is the nearest neighbour under DTW.
+methods = {
+    "Euclidean 1-NN": ("knn", {"n_neighbors": 1, "metric": "euclidean"}),
+    "DTW 1-NN": ("knn", {"n_neighbors": 1, "metric": "dtw"}),
+    "DTW HIKNN": ("hiknn", {"n_neighbors": 5, "metric": "dtw"}),
+}
+summary = (
+    hk.compare((X, y), methods, ties="random").summary(baseline="DTW 1-NN").set_index("method")
+)
+print(summary[["mean", "difference", "adjusted_pvalue", "mark"]].round(3))
+
+# %%
+# The answer
+# ----------
+# Warping helps significantly, and leaves the skewness about as it was. It changes who the
+# neighbours are: far fewer are of another class. HIKNN, which allows for hubs, is not significantly
+# better than the baseline, as in :doc:`our study of five real sets </studies>`.
+figure = plt.figure(figsize=(8, 5), layout="constrained")
+top, bottom = figure.subfigures(2, 1, height_ratios=(1, 2))
+for shape, ax in zip(np.unique(y), top.subplots(1, 3, sharey=True), strict=True):
+    ax.plot(X[y == shape][:2].T, linewidth=0.8)
+    ax.set_title(f"two {shape}s")
+for (name, analysis), ax in zip(analyses.items(), bottom.subplots(1, 2), strict=True):
+    hk.plots.class_to_class(analysis, ax=ax)
+    ax.set_title(name)
+plt.show()
+
+# sphinx_gallery_start_ignore
+# What the text says of the results; the build fails if it is not so.
+assert list(summary["mark"]) == ["-", "", ""]
+assert abs(measures["DTW"]["skewness"] - measures["Euclidean"]["skewness"]) < 0.2
+assert measures["DTW"]["bad_hubness"] < measures["Euclidean"]["bad_hubness"] / 2
+# sphinx_gallery_end_ignore
