@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hubkit._core import Floats, check_fits_in_memory
+from hubkit._core import Floats, Integers, check_fits_in_memory
 from hubkit.analysis._analysis import Analysis
 from hubkit.analysis._centrality import centroid_distances, norm_power, row_lengths, unit_rows
 from hubkit.analysis._ties import Points
@@ -22,6 +22,7 @@ from hubkit.search import SearchSpec
 
 _DIMENSION_POINTS = (1000, 5000)  # as many as the analysis has lists, within these bounds
 _LONGEST_SHORT_HUB = 0.6  # of the median length
+_STRONG_TREND = -0.7  # half the variance of the ranks
 _ROUNDING = 1e-6  # rows scaled in float32 differ in length by less than this
 
 
@@ -127,7 +128,7 @@ def _skewness_and_chance(points: Points, search: SearchSpec, k: int) -> tuple[fl
 
 def _without_duplicates(analysis: Analysis, points: Points, metric: Metric) -> Points | None:
     """The first of each set of equal items and of equal queries, if many are dropped."""
-    items, y, queries, groups = points
+    items, queries = points.items, points.queries
     kept = np.unique(first_copies(items))
     asking = kept if queries is None else np.unique(first_copies(queries))
     n_dropped = analysis.n_items - len(kept)
@@ -135,6 +136,12 @@ def _without_duplicates(analysis: Analysis, points: Points, metric: Metric) -> P
         n_dropped += queries.shape[0] - len(asking)
     if n_dropped < analysis.n_neighbors:
         return None
+    return _some_rows(points, kept, asking, metric)
+
+
+def _some_rows(points: Points, kept: Integers, asking: Integers, metric: Metric) -> Points:
+    """The `kept` items, and of the rows that have lists those `asking`."""
+    items, y, queries, groups = points
     _check_room_for_copy(items)
     if queries is not None:
         queries = queries[np.ix_(asking, kept) if metric.is_precomputed else asking]
@@ -159,7 +166,10 @@ def _with_unit_rows(analysis: Analysis, points: Points, metric: Metric) -> Point
     stand_out = of_hubs > usual if metric.is_signed else of_hubs <= _LONGEST_SHORT_HUB * usual
     if not stand_out:
         return None
-    _check_room_for_copy(points.items)
+    # A zero row cannot be lengthened, and would stay a hub.
+    kept = np.flatnonzero(lengths > 0)
+    asking = kept if points.queries is None else np.arange(points.queries.shape[0])
+    points = _some_rows(points, kept, asking, metric)
     queries = None if points.queries is None else unit_rows(points.queries, power)
     return points._replace(items=unit_rows(points.items, power), queries=queries)
 
@@ -171,7 +181,11 @@ def _check_room_for_copy(rows: Rows) -> None:
 def _hubs_are_central(analysis: Analysis) -> bool:
     assert analysis.geometry is not None and analysis.central_share is not None
     correlation = analysis.correlations.get("centroid_distance")
-    if correlation is None or analysis.central_share < 2 / 3:
+    if correlation is None:
+        return False
+    if correlation <= _STRONG_TREND:
+        return True
+    if analysis.central_share < 2 / 3:
         return False
     # A few hubs can lie in the nearest quarter by luck: ask for a trend, or for the very centre.
     return correlation <= -0.2 or _central_share(analysis.points, analysis.geometry, 0.02) >= 0.5

@@ -33,6 +33,8 @@ KNOWN = {
         {},
         ["row_length"],
     ),
+    "empty rows": (sparse.csr_matrix(SPHERE * (ROWS > 2)), {}, ["row_length"]),
+    "an empty item": (SPHERE[:400] * (ROWS[:400] > 0), {"queries": SPHERE[400:]}, ["row_length"]),
     "long rows": (CLOUD * np.where(ROWS < 30, 2, 1), {"metric": "inner_product"}, ["row_length"]),
     "equal distances": (np.eye(200), {}, ["ties"]),
     "copies": (np.where(ROWS % 2, CLOUD[:, :3], 9), {}, ["ties", "duplicates"]),
@@ -55,6 +57,7 @@ def test_the_finding_names_the_known_cause_and_no_other(name):
     assert analysis.causes == causes
     assert [cause for cause, words in CLAIMS.items() if words in text] == causes
     assert ("found no main cause" in text) == (name == "far clusters")
+    assert ("without the 3 rows of zeros" in text) == (name == "empty rows")
     assert ("auto-knn" in text) == ("strong hubness" in text)
     assert np.isfinite([*analysis.dimension.values(), *analysis.correlations.values()]).all()
 
@@ -81,6 +84,13 @@ def test_correlations_and_dimension_match_their_definitions(metric, layout):
         method: pytest.approx(hk.intrinsic_dimension(X, method, metric=metric))
         for method in ("mle", "twonn")
     }
+
+
+def test_a_strong_trend_is_centrality_though_hubs_lie_outside_the_nearest_quarter(shared):
+    analysis = hk.analyze(hk.load(shared / "data/uci/colon.csv.gz"))
+
+    assert analysis.central_share < 2 / 3 and analysis.correlations["centroid_distance"] < -0.7
+    assert analysis.causes == ["centrality"]
 
 
 def test_a_graph_gives_what_needs_no_rows():

@@ -58,10 +58,16 @@ def named_causes(result: Analysis) -> Iterator[str]:
             )
             continue
         subject, condition = _TRIALS[cause]
+        if cause == "row_length" and (n_zero := _n_zero_rows(result)):
+            condition += f", and without the {counted(n_zero, 'row')} of zeros"
         yield (
             f"{subject} for most of the hubness: {condition}, the skewness falls from "
             f"{result.measures['skewness']:.2f} to {result.skewness_without[cause]:z.2f}."
         )
+
+
+def _n_zero_rows(result: Analysis) -> int:
+    return 0 if result.geometry is None else int((result.geometry["row_length"] == 0).sum())
 
 
 def _worst_first(classes: pd.DataFrame) -> pd.DataFrame:
