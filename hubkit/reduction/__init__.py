@@ -1,7 +1,7 @@
 """Secondary distances that re-rank a graph's candidates."""
 
 from hubkit.reduction._dis_sim_local import DisSimLocal
-from hubkit.reduction._given_lists import fit_to_lists
+from hubkit.reduction._given_lists import drop_lists, fit_to_lists
 from hubkit.reduction._icdm import ICDM
 from hubkit.reduction._inverted_softmax import InvertedSoftmax
 from hubkit.reduction._mutual_proximity import MutualProximityEmpirical, MutualProximityGaussian
@@ -44,6 +44,7 @@ __all__ = [
     "bank_offsets",
     "candidate_depth",
     "check_positive",
+    "drop_lists",
     "fit_to_lists",
     "has_offsets",
     "list_offsets",

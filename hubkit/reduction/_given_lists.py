@@ -12,3 +12,8 @@ def fit_to_lists(reducer: Reducer, index: NeighborIndex, graph: NeighborGraph) -
     search, lengths = SharedSearch(index), np.full(len(graph), graph.n_neighbors)
     search._kept["items", graph.n_neighbors] = Candidates(graph, lengths, index.items)
     return reducer._fit(search)
+
+
+def drop_lists(reducer: Reducer) -> None:
+    """Free the items' own lists, which queries do not need."""
+    reducer._shared._kept.clear()

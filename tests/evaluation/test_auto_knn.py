@@ -1,5 +1,7 @@
 """auto-knn in a comparison, its report and the command line."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.model_selection import GroupKFold
@@ -42,6 +44,7 @@ def test_the_report_says_what_was_chosen_and_gained(result, tmp_path):
 
     assert "On blobs, auto-knn most often chose" in text
     assert gain > 20 and f"gained +{gain:.1f} points from the scaling" in text
+    assert "so they are optimistic" in text and "the vote of that trial and the next best" in text
     assert "settings chosen by leave-one-out (auto-knn)" in text
     assert "manhattan (knn" in text and "What auto-knn chose" in text
     assert "Choice of n_neighbors" in text and "Choice of scaling" not in text
@@ -56,6 +59,23 @@ def test_an_instance_runs_as_given_with_a_warning_and_still_gets_the_groups():
 
     model.fit(X[train], Y[train], autoknnclassifier__groups=GROUPS[train])
     assert found.choices["start_score"].item() == model[-1].steps_["score"].iloc[0]
+
+
+def test_heavy_ties_have_it_fitted_again_in_other_orders():
+    rng = np.random.default_rng(0)
+    bits, y = rng.integers(0, 2, (300, 5)), rng.integers(0, 3, 300)
+    train, test = np.arange(100), np.arange(100, 300)
+
+    def reordered(X, **options):
+        return hk.compare((X, y), "auto-knn", cv=[(train, test)], **options).reordered_scores
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hk.HubkitWarning)
+        scores = reordered(bits).set_index("order")["accuracy"]
+        assert reordered(bits, ties="random") is None and reordered(rng.random((300, 2))) is None
+
+    backwards = hk.AutoKNNClassifier().fit(bits[train[::-1]], y[train[::-1]])
+    assert scores[1] == pytest.approx(backwards.score(bits[test], y[test]))
 
 
 def test_distances_are_not_taken_for_features():

@@ -104,6 +104,21 @@ def test_a_group_does_not_vote_for_itself():
     assert (grouped.predict(X) == y).mean() > 0.7
 
 
+def test_rows_given_twice_do_not_hide_the_best_search():
+    X, y = blobs()
+
+    model = AutoKNNClassifier().fit(np.r_[X, X], np.r_[y, y])
+
+    assert model.best_params_["scaling"] != "none" and model.score(*blobs(seed=1)) > 0.95
+
+
+def test_copies_still_vote_where_only_they_know_the_class():
+    X = np.arange(64)[:, None] >> np.arange(6) & 1
+    parity = X.sum(axis=1) % 2
+
+    assert AutoKNNClassifier().fit(np.r_[X, X], np.r_[parity, parity]).score(X, parity) == 1
+
+
 def test_a_trial_scores_what_cross_validation_does(fitted):
     X, y = blobs()
     folds = [(np.delete(np.arange(90), i), [i]) for i in range(90)]
@@ -232,6 +247,15 @@ def test_large_data_is_tried_on_a_sample_and_fitted_whole():
     assert np.bincount(part.codes).tolist() == [20, 20, 20, 2]
     assert_allclose(model.trials_["score"] * 62, (model.trials_["score"] * 62).round())
     assert {len(voter.rule.votes_) for voter in model._voters} == {600}
+
+
+def test_a_fitted_model_keeps_no_candidates():
+    X, y = blobs(600)
+    model = AutoKNNClassifier(n_voters=24, max_samples=60).fit(X, y)
+
+    assert "nicdm" in set(model.trials_.query("chosen")["reduction"])
+    # One search's candidates would take 800 bytes a row.
+    assert len(pickle.dumps(model)) < 200 * len(y) * model.trials_["chosen"].sum()
 
 
 def test_a_constant_column_with_gaps_stays_constant():

@@ -40,6 +40,7 @@ from hubkit.neighbors import (
     check_rows,
     draw_best,
 )
+from hubkit.reduction import drop_lists
 from hubkit.scores import REGRESSION_SCORES, Score, ScoreLike, check_scoring
 from hubkit.search import Searcher
 
@@ -163,7 +164,8 @@ class AutoKNNClassifier(GraphClassifier):
         y : array-like of shape (n_rows,)
             Their labels.
         groups : array-like of shape (n_rows,), optional
-            Rows with equal values, such as those of one patient, are left out together.
+            Rows with equal values, such as those of one patient or the copies made by
+            oversampling, are left out together.
         """
         table = self._training_rows(X)
         classes, codes = encode_classes(y, table.shape[0])
@@ -214,8 +216,9 @@ class AutoKNNClassifier(GraphClassifier):
                     graph = index.graph(depth, groups=data.groups)
                 lists = graph
                 if is_reduced and graph is not None:
-                    searcher = Searcher(nicdm_of(index, graph))
+                    searcher = Searcher(reducer := nicdm_of(index, graph))
                     lists = searcher.graph(trial.n_neighbors)
+                    drop_lists(reducer)
                 rule._fit_graph(lists, codes, self.classes_, prior)
                 yield TrialVoter(fitted, learnt, metric, searcher, rule, trial.size_power)
 

@@ -13,7 +13,15 @@ from hubkit._core import Booleans, Floats, Integers, check_fits_in_memory
 from hubkit.learn.auto._scalings import SCALINGS, searchable
 from hubkit.learn.voting._left_out import left_out_scores
 from hubkit.learn.voting._tally import to_probabilities
-from hubkit.neighbors import IndexOptions, NeighborGraph, NeighborIndex, Rows, draw_best, item_keys
+from hubkit.neighbors import (
+    IndexOptions,
+    NeighborGraph,
+    NeighborIndex,
+    Rows,
+    draw_best,
+    first_copies,
+    item_keys,
+)
 from hubkit.reduction import NICDM, Reducer, fit_to_lists
 from hubkit.scores import FixedPredictions, Score, score_fold
 
@@ -41,6 +49,17 @@ class LabelledRows(NamedTuple):
         """How many candidates are searched: no more than every row has outside its group."""
         largest_group = 1 if self.groups is None else int(np.bincount(self.groups).max())
         return min(_CANDIDATES, len(self.codes) - largest_group)
+
+    def with_copies_grouped(self) -> "LabelledRows | None":
+        """These rows with exact copies as groups, if most have a copy and many rows differ."""
+        if self.groups is not None:
+            return None
+        _, groups, sizes = np.unique(
+            first_copies(self.rows), return_inverse=True, return_counts=True
+        )
+        if len(sizes) <= _CANDIDATES or np.mean(sizes[groups] > 1) <= 0.5:
+            return None
+        return self._replace(groups=groups)
 
     def sample(self, size: int, rng: np.random.Generator) -> "LabelledRows":
         """About `size` rows, in their order. Each class's share is rounded up."""
@@ -93,6 +112,19 @@ class Trials:
 
     def table(self, scalings: list[str]) -> pd.DataFrame:
         """A row for each trial, the best first."""
+        table = self._scored(scalings)
+        # Rounded, so that equal trials keep the order of the grid, which starts with the plainest.
+        keys = [table["brier"].round(9), self._losses(table)]
+        if (grouped := self.data.with_copies_grouped()) is not None:
+            # A row's copy is its nearest in every search, so the scores cannot tell them apart.
+            apart = replace(self, data=grouped, graphs={}, _learnt={})._scored(scalings)
+            keys.insert(1, self._losses(table[SETTINGS].merge(apart, "left", SETTINGS)))
+        return table.iloc[np.lexsort(keys)].reset_index(drop=True)
+
+    def _losses(self, table: pd.DataFrame) -> pd.Series:
+        return (-self.score.sign * table["score"]).round(12)
+
+    def _scored(self, scalings: list[str]) -> pd.DataFrame:
         # One graph's probabilities are held at once; groups need counts for each listed pair.
         n_tables = 64 if self.data.groups is None else 64 + 4 * KS[-1]
         n_bytes = 8 * n_tables * len(self.data.codes) * len(self.classes)
@@ -102,10 +134,7 @@ class Trials:
             for scaling in scalings
             for record in self._records(scaling, SCALINGS[scaling].metrics)
         ]
-        table = pd.DataFrame(records, columns=[*SETTINGS, "score", "brier"])
-        # Rounded, so that equal trials keep the order of the grid, which starts with the plainest.
-        keys = table["brier"].round(9), (-self.score.sign * table["score"]).round(12)
-        return table.iloc[np.lexsort(keys)].reset_index(drop=True)
+        return pd.DataFrame(records, columns=[*SETTINGS, "score", "brier"])
 
     def steps(self, table: pd.DataFrame) -> pd.DataFrame:
         """The way from plain dw-kNN to the best trial, by one change at a time, at the best k."""

@@ -25,6 +25,7 @@ _OPTIMISM = (
     "These are leave-one-out scores of each training fold's best trial, so they are optimistic, "
     "and a step's gain depends on those before it."
 )
+_VOTERS = "Its predictions are the vote of that trial and the next best, unless n_voters is 1."
 _MOST_DESCRIBED = 3
 
 
@@ -49,7 +50,7 @@ def findings(stats: Statistics) -> Iterator[str]:
                     f"On {dataset}, {method} {_choice_words(own)}. "
                     f"It {_gain_words(notation, _means(own))}"
                 )
-        yield _OPTIMISM
+        yield f"{_OPTIMISM} {_VOTERS}"
 
 
 def tables(stats: Statistics) -> Iterator[Table]:
