@@ -68,7 +68,9 @@ class DenseJob:
         return blocks(n_queries, round_up(size, unit))
 
     def rows(self, asked: NDArray[np.int64]) -> NDArray[np.float64]:
-        """A task's queries, as float64."""
+        """A task's queries, as float64. Copying wide rows would cost a tenth of their search."""
+        if len(asked) and (np.diff(asked) == 1).all():
+            return read_only(self.queries[asked[0] : asked[-1] + 1], np.float64)
         return read_only(self.queries.take(asked, axis=0), np.float64)
 
     def record(

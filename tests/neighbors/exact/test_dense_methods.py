@@ -156,3 +156,12 @@ def test_brute_force_matches_the_definition(k):
     )
 
     np.testing.assert_array_equal(lists, naive_lists(X, job, "manhattan"))
+
+
+@pytest.mark.parametrize("asked", [[2], [2, 3, 4], [2, 4, 3, 5], [4, 3, 2], [1, 3]])
+def test_a_task_copies_its_queries_only_if_they_are_scattered(asked):
+    X = read_only(make("normal", (9, 4)))
+    rows = make_job(X, 2).rows(np.array(asked))
+
+    np.testing.assert_array_equal(rows, X[asked])
+    assert np.shares_memory(rows, X) == (asked in ([2], [2, 3, 4]))
