@@ -60,13 +60,19 @@ class PackedBitMetric(BitMetric):
     def check_rows(self, rows: Rows, name: str) -> None:
         if rows.dtype == np.uint8:
             return
+        if rows.dtype == bool:
+            raise ValueError(
+                f"metric={self.name!r} takes bytes, but {name} holds booleans; pass "
+                f"np.packbits({name}, axis=1), or use metric={self.name.removeprefix('packed_')!r}."
+            )
         values = rows.data[:, None] if sparse.issparse(rows) else rows
         for block in row_blocks(values):
             part = values[block].astype(np.float64)
             if len(wrong := part[part != np.rint(part).clip(0, 255)]):
                 raise ValueError(
                     f"metric={self.name!r} takes bytes from 0 to 255, as np.packbits gives them, "
-                    f"but {name} holds {wrong[0]:g}; pass uint8 rows, and do not scale them."
+                    f"but {name} holds {wrong[0]:g}; pass uint8 rows, and do not scale them. "
+                    "Words of another integer type become bytes with .view(np.uint8)."
                 )
 
 

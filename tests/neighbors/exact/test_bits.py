@@ -129,6 +129,14 @@ def test_packed_rows_must_be_bytes(value):
         hk.Index([[1, 2], [3, value]], metric="packed_hamming")
 
 
+def test_booleans_are_not_taken_for_packed_bytes():
+    X = bits((20, 16)).astype(bool)
+    with pytest.raises(ValueError, match=r"X holds booleans.*metric='hamming'"):
+        hk.Index(X, metric="packed_hamming")
+    with pytest.raises(ValueError, match="queries holds booleans"):
+        hk.Index(np.packbits(X, axis=1), metric="packed_jaccard").search(X[:, :2])
+
+
 # The kernel is compiled for another CPU, and never run.
 ASSEMBLY = """
 import numba, numpy as np
