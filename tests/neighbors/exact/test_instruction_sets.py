@@ -1,6 +1,8 @@
 """Every path that this CPU can run gives the same bits, and the portable one compiles for ARM."""
 
 import os
+import pickle
+import platform
 import re
 import subprocess
 import sys
@@ -9,10 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from llvmlite import binding, ir
-from numba import typeof
+from numba import typeof, types
 from numba.core.registry import cpu_target
 
 from hubkit.neighbors.exact.products import _multiply
+from hubkit.neighbors.exact.products._screen import screen_block
+from tests.neighbors.exact import test_products
 
 PATHS = {
     "avx512bw": "+avx512bw,+avx512f,+avx512dq,+avx512vl,+avx2,+fma,+popcnt",
@@ -76,6 +80,16 @@ EMULATED_AVX512 = """
 import runpy
 
 runpy.run_module("tests.neighbors.exact.emulated_avx512", run_name="__main__")
+"""
+
+SCREEN_ASSEMBLY = """
+import pickle, sys
+
+from hubkit.neighbors.exact.products._screen import screen_block
+
+signature = pickle.load(sys.stdin.buffer)
+screen_block.compile(signature)
+print(screen_block.inspect_asm(signature))
 """
 
 
@@ -147,6 +161,31 @@ def test_byte_products_compile_for_other_cpus(triple, cpu, features, instruction
 def test_int16_products_compile_for_avx512(monkeypatch):
     assembly = products_assembly("x86_64", "skylake-avx512", "+avx2,+avx512bw", False, monkeypatch)
     assert len(re.findall(r"vpmaddwd\s.*zmm", assembly)) >= 8
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it targets x86")
+@pytest.mark.parametrize(
+    ("cpu", "features", "total", "instruction"),
+    [
+        ("skylake-avx512", "", types.int16, "vpmaddubsw"),
+        ("icelake-server", ",+avx512vnni", types.int32, "vpdpbusd"),
+    ],
+)
+def test_the_whole_screen_compiles_for_avx512(cpu, features, total, instruction, tmp_path):
+    X = np.random.default_rng(0).normal(size=(40, 8))
+    test_products.check(X, None, 3, "cosine", test_products.SKETCHES["full bytes"])
+    job, words, starts, *rest = next(s for s in screen_block.signatures if s[2] != types.none)
+    target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": PATHS["avx512bw"] + features}
+
+    assembly = subprocess.check_output(
+        [sys.executable, "-c", SCREEN_ASSEMBLY],
+        input=pickle.dumps((job, words, starts.copy(dtype=total), *rest)),
+        env={**os.environ, **target, "NUMBA_CACHE_DIR": str(tmp_path)},
+        cwd=Path(__file__).parents[3],
+    )
+
+    assert len(re.findall(rf"{instruction}\s.*zmm", assembly.decode())) >= 16
 
 
 @pytest.mark.slow
