@@ -1,4 +1,9 @@
+import logging
+
 from hubkit import __version__
+
+# The theme's code styles turn on logging at INFO, where faiss reports each library it tries.
+logging.getLogger("faiss").setLevel(logging.WARNING)
 
 project = "hubkit"
 release = __version__

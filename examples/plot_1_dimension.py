@@ -34,12 +34,12 @@ print(means.round(1))
 
 # %%
 # The sheet's estimated dimension stays near 4, and its skewness below that of random lists. The
-# cloud's dimension and skewness both rise.
-# Its estimate falls far short of 256: a large dimension is always underestimated.
+# cloud's dimension and skewness both rise. Its estimate falls far short of 256, since a thousand
+# points are too few to show a large dimension.
 #
 # Which points become hubs?
 # -------------------------
-# :func:`hubkit.analyze` looks for the :doc:`cause </causes>`.
+# ``hk.analyze`` checks for ties, duplicates, short rows and central points.
 widest = hk.analyze(cloud, n_neighbors=10, metric="euclidean")
 print(widest.causes)
 

@@ -11,7 +11,7 @@ table and the diagram for a paper.
 # ----------
 # A voting classifier is a table with a row of class votes for each training point. Ours lets a
 # point vote for its own class, but less for each list of another class that holds it.
-# :class:`hubkit.NeighborClassifier` supplies :doc:`the rest </custom-methods>`.
+# The base class supplies ``fit``, ``predict`` and the search.
 import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +61,7 @@ print(ranking.pairs[["other", "wins", "ties", "losses", "adjusted_pvalue"]].roun
 # %%
 # The table
 # ---------
-# Its caption states the protocol. :doc:`From results to a paper </papers>` has the other options.
+# Its caption states the protocol.
 print(result.render("latex", table="means", control="damped", deviations=True))
 
 # %%

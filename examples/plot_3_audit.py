@@ -32,7 +32,7 @@ truth = np.arange(len(items))
 # The audit
 # ---------
 # It tunes each correction on some of the queries, and measures it on others. Without
-# ``reductions`` it tries :doc:`more of them </audit>`.
+# ``reductions`` it tries more of them.
 audit = hk.audit(items, queries, truth=truth, reductions=["csls", "nnn", "inverted_softmax"])
 print(audit.severity, "hubness, with", len(audit.hubs), "hubs")
 trials = audit.trials.set_index("reduction")
@@ -68,7 +68,8 @@ print(f"hubness went from {before.severity} to {after.severity}, and recall chan
 # ----------
 # A few items lay in the direction that all queries share. With the correction they stop crowding
 # the lists (left), and the right item comes back more often (right), by a margin inside the
-# interval that the audit gave. A :doc:`gate in CI </production>` can keep it so.
+# interval that the audit gave. ``hubkit audit --baseline FILE --fail-on worse`` can watch for a
+# relapse in CI.
 figure, (left, right) = plt.subplots(
     1, 2, figsize=(8, 3.4), width_ratios=(5, 2), layout="constrained"
 )

@@ -37,8 +37,8 @@ print(machines.assign(state=state).head())
 # %%
 # How hard is each class?
 # -----------------------
-# Gower's distance takes :doc:`categories and gaps </mixed-columns>` as they are. A point is
-# *safe* if at least four of its five nearest are of its class.
+# Gower's distance takes categories and gaps as they are. A point is *safe* if at least four of its
+# five nearest are of its class.
 analysis = hk.analyze(machines, state, metric="gower")
 classes = analysis.classes
 assert classes is not None  # it is None only without labels

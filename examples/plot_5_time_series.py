@@ -33,8 +33,8 @@ X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
 # %%
 # The hubs
 # --------
-# ``metric="dtw"`` lets a step move by :doc:`a tenth of the length </time-series>`. Bad hubness is
-# the share of neighbours that are of another class.
+# ``metric="dtw"`` lets a step move by a tenth of the length. Bad hubness is the share of neighbours
+# that are of another class.
 metrics = {"Euclidean": "euclidean", "DTW": "dtw"}
 analyses = {name: hk.analyze(X, y, metric=metric) for name, metric in metrics.items()}
 measures = pd.DataFrame({name: analysis.measures for name, analysis in analyses.items()})
@@ -59,9 +59,10 @@ print(summary[["mean", "difference", "adjusted_pvalue", "mark"]].round(3))
 # ----------
 # Warping helps significantly, and leaves the skewness about as it was. It changes who the
 # neighbours are: far fewer are of another class. HIKNN, which allows for hubs, is not significantly
-# better than the baseline, as in :doc:`our study of five real sets </studies>`.
+# better than the baseline.
 figure = plt.figure(figsize=(8, 5), layout="constrained")
-top, bottom = figure.subfigures(2, 1, height_ratios=(1, 2))
+grid = figure.add_gridspec(2, height_ratios=(1, 2))
+top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
 for shape, ax in zip(np.unique(y), top.subplots(1, 3, sharey=True), strict=True):
     ax.plot(X[y == shape][:2].T, linewidth=0.8)
     ax.set_title(f"two {shape}s")

@@ -12,7 +12,7 @@ and compare the clusters with the cells' known types. This needs ``pip install s
 # ``pbmc68k_reduced`` comes with scanpy: 700 blood cells from 10x Genomics (Zheng et al., 2017),
 # with 50 principal components and a type for each cell.
 #
-# **Pass** ``metric="euclidean"`` **to the transformer.** :class:`hubkit.NeighborsTransformer` keeps
+# **Pass** ``metric="euclidean"`` **to the transformer.** ``hk.NeighborsTransformer`` keeps
 # its own default, Manhattan distance, while scanpy records its default, Euclidean, whatever the
 # transformer measured. Without it the graph would not be the one that ``uns["neighbors"]`` names.
 import matplotlib.pyplot as plt
@@ -62,10 +62,10 @@ print(means.round(3))
 # The answer
 # ----------
 # **Less hubness need not mean better clusters, and here it does not.** NICDM removes most of the
-# skewness. But at scanpy's default resolution of 1, whose clusters colour the maps, they agree no
-# better with the types, and the best agreement is the plain graph's. NICDM is ahead at some other
-# resolutions, and the resolution matters more than the graph. The types are themselves estimates,
-# from each cell's likeness to purified populations.
+# skewness. But its clusters agree no better with the types at scanpy's default resolution of 1,
+# and the best agreement at any resolution is the plain graph's. NICDM is ahead at some resolutions,
+# and the resolution matters more than the graph. The types are themselves estimates, from each
+# cell's likeness to purified populations. The maps are coloured by cluster, at resolution 1.
 figure, axes = plt.subplot_mosaic(
     [["plain", "nicdm"], ["scores", "scores"]], figsize=(7, 6), layout="constrained"
 )
