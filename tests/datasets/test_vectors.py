@@ -303,3 +303,8 @@ def test_anndata():
         assert (counts != loaded.X).nnz == 0 and loaded.y[1] == "T"
         with pytest.raises(ValueError, match="'X' and 'X_pca'"):
             hk.load(source, features="X_umap")
+
+
+def test_json_lines_named_json_are_told_their_suffix():
+    with pytest.raises(ValueError, match="name it .jsonl"):
+        hk.load(write_json_lines("dump.json", FRAME))

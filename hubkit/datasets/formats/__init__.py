@@ -118,7 +118,8 @@ def _reader(path: Path) -> Callable[[Path, LoadOptions], Iterator[RawTable]]:
     if signed_suffix(path):
         raise ValueError(f"this is {FORMAT_NAMES[suffix]}; those are not read{why}; {_SAVE_AS}")
     if suffix in _PICKLES or suffix in _OTHER_FORMATS:
-        raise ValueError(f"{suffix} files are not read{why}; {_SAVE_AS}")
+        hint = " If it has a record on each line, name it .jsonl." if suffix == ".json" else ""
+        raise ValueError(f"{suffix} files are not read{why}; {_SAVE_AS}{hint}")
     return _read_text
 
 
