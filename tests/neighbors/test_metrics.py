@@ -1,6 +1,7 @@
 """Metrics that run through SciPy, and input that a metric would misread."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from sklearn.model_selection import cross_val_predict
 
 import hubkit as hk
-from hubkit.neighbors import METRICS
+from hubkit.neighbors import BLOCK_VALUES, METRICS, resolve_metric
 from tests.neighbors.naive import assert_same_graph
 
 COUNTS = np.random.default_rng(0).integers(0, 4, (50, 8)) + np.eye(50, 8)
@@ -92,3 +93,13 @@ def test_cross_validation_cuts_both_axes_for_a_precomputed_metric_object():
     model = hk.KNNClassifier(3, metric=METRICS["precomputed"])
     found = cross_val_predict(model, distances, y, cv=3)
     assert found.tolist() == cross_val_predict(hk.KNNClassifier(3), points, y, cv=3).tolist()
+
+
+def test_threads_share_one_block_of_converted_candidates():
+    rng, metric = np.random.default_rng(0), resolve_metric("manhattan")
+    X, listed = rng.standard_normal((100, 200), np.float32), rng.integers(100, size=(100, 50))
+    with mock.patch.object(type(metric), "measure_dense", wraps=metric.measure_dense) as measure:
+        found = metric.candidate_distances(X, X, listed, n_threads=16)
+
+    assert 16 * max(call.args[1].size for call in measure.call_args_list) <= BLOCK_VALUES
+    np.testing.assert_allclose(found, np.abs(X[:, None] - X[listed].astype(float)).sum(axis=2))

@@ -89,7 +89,8 @@ class CompiledMetric(Metric):
             self.measure_dense(rows, source, read_only(listed, np.int64), out[block])
 
         n_values = candidates.shape[1] * values_per_row(items)
-        size = BLOCK_VALUES * (8 if in_place else 1) // n_values
+        # The threads share one block of converted rows, or memory would grow with the cores.
+        size = (8 * BLOCK_VALUES if in_place else BLOCK_VALUES // n_threads) // n_values
         run_tasks(measure, blocks(len(candidates), size), n_threads)
         return out
 
