@@ -201,5 +201,8 @@ def test_a_target_that_is_no_class_names_the_way_out(hubkit):
     rows = "".join(f"{row % 7},{row / 8}\n" for row in range(30))
     Path("sizes.csv").write_text(f"a,target\n{rows}")
 
-    assert "--no-label" in hubkit("analyze sizes.csv").err[-1]
+    guessed = hubkit("analyze sizes.csv")
+
+    assert guessed.status == 0
+    assert "column 'target' was guessed" in guessed.err[0] and "--no-label" in guessed.err[0]
     assert hubkit("analyze sizes.csv --no-label").status == 0

@@ -29,7 +29,9 @@ def test_k_on_both_sides_of_the_candidate_count():
 
 
 def test_one_fit_serves_all_methods_and_k(searches):
-    hk.compare(smooth_data(), n_neighbors=[3, 9], reduction="nicdm", cv=2)
+    X, y = smooth_data()
+    # Two classes and an odd k leave no tied vote, for which a fold would be run again.
+    hk.compare((X, y > 0), n_neighbors=[3, 9], reduction="nicdm", cv=2)
     assert [call[:2] for call in searches] == [(45, None), (45, 45)] * 2
 
 

@@ -88,7 +88,7 @@ def test_adjustments():
 def test_ranking_matches_scipy():
     means = pd.DataFrame(np.random.default_rng(0).random((14, 4)) + [0, 0.6, 0.2, 0.1])
 
-    ranking = rank_methods(means, Score("accuracy", None), 0.05)
+    ranking = rank_methods(means, Score("accuracy", None), 0.05, None)
 
     friedman = stats.friedmanchisquare(*means.T.to_numpy())
     assert (ranking.friedman_statistic, ranking.friedman_pvalue) == pytest.approx(tuple(friedman))
@@ -109,7 +109,7 @@ def test_ranking_matches_scipy():
 def test_ranking_with_ties():
     tenths = np.random.default_rng(1).integers(5, 9, (10, 3))
 
-    ranking = rank_methods(pd.DataFrame(tenths / 10), Score("accuracy", None), 0.05)
+    ranking = rank_methods(pd.DataFrame(tenths / 10), Score("accuracy", None), 0.05, None)
 
     assert ranking.friedman_statistic == pytest.approx(stats.friedmanchisquare(*tenths.T).statistic)
     for pair in ranking.pairs.itertuples():
@@ -119,6 +119,6 @@ def test_ranking_with_ties():
 
 
 def test_ranking_of_equal_methods():
-    ranking = rank_methods(pd.DataFrame(np.ones((3, 2))), Score("accuracy", None), 0.05)
+    ranking = rank_methods(pd.DataFrame(np.ones((3, 2))), Score("accuracy", None), 0.05, None)
 
     assert (ranking.friedman_pvalue, ranking.pairs["pvalue"].tolist()) == (1, [1])

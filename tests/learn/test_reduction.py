@@ -11,7 +11,14 @@ from hubkit.reduction._resolve import REDUCTION_NAMES
 from tests.learn import naive
 from tests.learn.samples import as_lists, sample
 
-NEGATIVE = ["csls", "dis_sim_local", "inverted_softmax", "dynamic_inverted_softmax"]
+NEGATIVE = [
+    "csls",
+    "dis_sim_local",
+    "inverted_softmax",
+    "dynamic_inverted_softmax",
+    "nnn",
+    "sinkhorn",
+]
 
 
 def test_neighbours_counts_and_weights_all_come_from_reduced_distances():
