@@ -138,6 +138,7 @@ def test_inner_products_give_unweighted_counts(sample):
     assert "weighted_skewness" not in analysis.measures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["dense", "sparse", "precomputed", "queries", "groups"])
 def test_many_ties_bring_a_warning_and_the_skewness_of_shuffled_rows(ternary, form):
     order = np.random.default_rng(3).permutation(600)

@@ -48,6 +48,7 @@ KNOWN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KNOWN)
 def test_the_finding_names_the_known_cause_and_no_other(name):
     X, options, causes = KNOWN[name]

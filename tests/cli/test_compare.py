@@ -94,6 +94,7 @@ def test_loader_flags_and_imputation(hubkit, people):
     assert run.err[0].startswith("hubkit: other.txt: 90 rows")
 
 
+@pytest.mark.slow
 def test_a_saved_run_is_shown_again_as_it_was(hubkit, people):
     flags = f"people.csv iris {QUICK} --methods knn,hiknn --alpha 0.2 --confusion"
     first = hubkit(f"compare {flags} --output run.json --report a.html --no-cache")

@@ -77,6 +77,7 @@ AFTER_READING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", BEFORE_ANY_WORK | AFTER_READING)
 def test_a_mistake_gives_one_line_and_status_2(hubkit, people, line):
     run = hubkit(line)

@@ -58,6 +58,7 @@ def test_notes_warnings_tables_and_pages_get_flags(hubkit, people):
     assert "(-k auto)" in Path("page.html").read_text()
 
 
+@pytest.mark.slow
 def test_only_the_command_line_spells_a_flag():
     flags = {flag for parser in COMMANDS.values() for flag in parser._option_string_actions}
     spelt = re.compile(rf"(?<![\w-])({'|'.join(flags)}|--$)(?![\w-])")

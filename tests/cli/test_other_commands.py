@@ -49,6 +49,7 @@ def test_analyze_fills_and_scales_queries_from_the_items(hubkit, people):
     assert measures(run) == pytest.approx(expected.measures)
 
 
+@pytest.mark.slow
 def test_analyze_sweeps_data_sets_and_k(hubkit):
     line = "analyze wine breast_cancer -k 2:4"
     records = json.loads(hubkit(f"{line} --format json --points p.csv --report page.html").out)

@@ -37,6 +37,7 @@ def compared(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_classes_reductions_and_grids(compared, tmp_path):
     (tmp_path / "own_method.py").write_text(MODULE)
     methods = {
@@ -84,6 +85,7 @@ def test_regressors_are_reported_as_such(compared, capsys):
     assert "class" not in text
 
 
+@pytest.mark.slow
 def test_each_level_of_noise_is_its_own_run_and_is_ranked_alone(compared, capsys):
     found = compared("wine iris --methods knn,hiknn --label-noise 0.3,0 --report page.html")
 

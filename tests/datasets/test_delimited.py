@@ -104,6 +104,7 @@ def test_numbers_are_correctly_rounded(decimal, extra, write):
     assert data.X[:300].ravel().tolist() == [float(word) for word in words]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("number", [2, 31, 901])
 @pytest.mark.parametrize(

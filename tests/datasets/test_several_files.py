@@ -133,6 +133,7 @@ def test_chunks_of_npy_and_svmlight(frame, write, tmp_path):
         assert next(rows).X.toarray().tolist() == [[0, 7, 0], [1, 0, 0]]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_test_file(frame, write, monkeypatch):
     monkeypatch.setattr("hubkit.datasets._open.BLOCK_CHARACTERS", 2**17)
     train, rows = write(frame.to_csv(index=False)), frame.to_csv(index=False, header=False)

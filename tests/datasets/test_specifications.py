@@ -201,6 +201,7 @@ def test_a_formatted_cell_in_the_last_column_costs_nothing(book, load, assert_is
     assert peak < 30 * 16384 * 8 / 2  # half of a pointer for each cell up to there
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["table.parquet", "table"])
 def test_parquet_parts_are_one_table(name, frame, tmp_path, assert_is_frame):
     (folder := tmp_path / name).mkdir()

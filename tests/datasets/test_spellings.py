@@ -40,6 +40,7 @@ def test_ids_that_pandas_wrote_as_floats_still_join(frame, write):
     assert list(map(str, data.ids)) == [f"{n}.0" for n in range(30)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("codes", [CODES, ["1E2", "100", "3"] * 10, ["1.0", "1.00", "2.0"] * 10])
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "transposed"])
 @pytest.mark.parametrize(("option", "attribute"), [("label", "y"), ("groups", "groups")])

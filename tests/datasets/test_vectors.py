@@ -276,6 +276,7 @@ def test_a_missing_library_names_its_extra(monkeypatch):
         hk.load("a.h5")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_anndata():
     anndata = pytest.importorskip("anndata")

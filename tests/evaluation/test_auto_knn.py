@@ -61,6 +61,7 @@ def test_an_instance_runs_as_given_with_a_warning_and_still_gets_the_groups():
     assert found.choices["start_score"].item() == model[-1].steps_["score"].iloc[0]
 
 
+@pytest.mark.slow
 def test_heavy_ties_have_it_fitted_again_in_other_orders():
     rng = np.random.default_rng(0)
     bits, y = rng.integers(0, 2, (300, 5)), rng.integers(0, 3, 300)

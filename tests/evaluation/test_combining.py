@@ -49,6 +49,7 @@ def assert_same(found, expected):
     pd.testing.assert_frame_equal(found.summary(), expected.summary())
 
 
+@pytest.mark.slow
 def test_a_selection_equals_its_own_run():
     whole, part = run(), (("rare", "tied"), ("whiknn", "knn"))
     assert whole.reordered_scores is not None and whole.pooled_scores is not None
@@ -60,6 +61,7 @@ def test_a_selection_equals_its_own_run():
     assert whole.methods["whiknn"]["plain"] == "hiknn"
 
 
+@pytest.mark.slow
 def test_tiles_merge_into_the_whole_and_a_shared_baseline_counts_once(tmp_path):
     run(SETS[2:]).save(tmp_path / "third.json")
     tiles = [run(SETS[:2], NAMES[:2]), run(SETS[:2], ("knn", *NAMES[2:])), tmp_path / "third.json"]
@@ -72,6 +74,7 @@ def test_tiles_merge_into_the_whole_and_a_shared_baseline_counts_once(tmp_path):
     assert_same(hk.Comparison.load(tmp_path / "merged.json"), run())
 
 
+@pytest.mark.slow
 def test_warnings_are_about_the_methods_that_are_left(tmp_path):
     run().save(tmp_path / "whole.json")
     whole = hk.Comparison.load(tmp_path / "whole.json")
@@ -150,6 +153,7 @@ def test_a_file_of_the_first_release_is_split_and_joined():
     assert joined.render("latex") == old.render("latex")
 
 
+@pytest.mark.slow
 def test_the_command_merges_and_selects(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     run(SETS[:2], NAMES[:2]).save("a.json")

@@ -237,6 +237,7 @@ def test_folds_stay_paired_in_a_sorted_table(result):
     assert resorted.test("hiknn", "knn", **options) == result.test("hiknn", "knn", **options)
 
 
+@pytest.mark.slow
 def test_equal_differences_share_their_rank_whatever_the_rounding():
     rng = np.random.default_rng(0)
     result = hk.compare([naive.smooth_data()] * 8, ["knn", "hiknn"], cv=2)

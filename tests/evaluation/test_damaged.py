@@ -50,6 +50,7 @@ def test_the_whole_file_opens_in_any_order_of_rows(text, load):
     assert len(load(with_rows(json.loads(text), "scores", lambda rows: rows[::-1])).scores) == 24
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 def test_a_lost_row_is_noticed(text, load, table):
     with pytest.raises(ValueError, match="is damaged"):

@@ -39,6 +39,7 @@ def features(kind, rng):
     }[kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scaler", [MinMaxScaler, StandardScaler])
 @pytest.mark.parametrize(
     "kind",

@@ -45,6 +45,7 @@ def scattered_rows(width, with_gaps):
     return sparse.csr_matrix((values.ravel(), indices, starts), (40, width)), np.arange(40) % 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -66,6 +67,7 @@ def test_wide_sparse_rows_cost_what_they_store_and_score_the_same(options, monke
         scores(10**8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_classes", [40, 5000])
 def test_confusions_cost_the_pairs_that_occur(n_classes):
     labels = np.repeat(np.arange(n_classes), 2)

@@ -71,6 +71,7 @@ def test_marks_survive_rearranging_the_data_or_the_result_warns(seed):
         assert marks(hk.compare(data, METHODS, cv=cv)) == marks(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -156,6 +157,7 @@ def test_a_single_split_with_few_ties_is_searched_once(searches):
     assert len(searches) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ecknn", "frnn-regressor", FOREIGN], ids=str)
 @pytest.mark.parametrize("tuning", [{"n_neighbors": 3}, {"param_grid": [3]}], ids=str)
 def test_a_regressor_is_checked(method, tuning):
@@ -182,6 +184,7 @@ def test_drawn_ties_free_a_regressor_from_the_order_or_the_warning_says_what_els
     assert "shuffle the rows" in unable.notes[-1] and "pass ties" not in unable.notes[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grid", [{"n_neighbors": [1, 3]}, {"distance_power": [0, 2]}], ids=str)
 def test_a_search_that_runs_the_ordinary_way_is_checked(grid):
     X, y = sorted_copies()
@@ -212,6 +215,7 @@ def test_a_ranking_says_if_another_order_changes_its_verdict():
             assert ("a test of the ranks came out" in " ".join(shown.split())) == is_changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scoring", ["accuracy", "auc", "neg_brier_score"])
 @pytest.mark.parametrize(
     "method",

@@ -99,6 +99,7 @@ def test_a_p_of_its_own_is_not_overruled_by_the_metric():
     assert result.methods["own"]["metric"] == "minkowski"
 
 
+@pytest.mark.slow
 def test_a_grid_is_tuned_as_by_a_nested_search():
     ks, dampings = [2, 9, 5], [0, 4]
     grid = {"n_neighbors": ks, "damping": dampings, "C": [0.1, 1]}

@@ -57,6 +57,7 @@ def test_it_gets_the_labels_as_scikit_learn_gives_them():
     np.testing.assert_allclose(scores["loss"], -expected("neg_log_loss"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_neighbors", [9, "auto"])
 def test_negating_a_score_and_its_direction_changes_no_conclusion(n_neighbors):
     # Unlike 1 - accuracy, this rounds as accuracy does, so tied candidates stay tied.
@@ -86,6 +87,7 @@ def test_the_report_names_it_and_marks_its_lowest_value():
     assert "20.000 to 20.000" in result.render(details=True)
 
 
+@pytest.mark.slow
 def test_a_stored_result_reports_without_the_scores_code(tmp_path):
     result = compared([MISTAKES, ERROR])
     result.save(tmp_path / "result.json")

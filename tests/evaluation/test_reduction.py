@@ -9,6 +9,7 @@ from tests.evaluation.test_shortcut import FOLDS, check, check_instances
 pytestmark = pytest.mark.filterwarnings("ignore::hubkit.HubkitWarning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REDUCTION_NAMES)
 def test_reductions_are_refitted_on_each_fold(name):
     methods = ["hw-knn"] if hk.reducer(name).can_be_negative else ["whiknn"]

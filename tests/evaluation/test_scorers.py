@@ -40,6 +40,7 @@ def folds(result, method, score=None):
     return result.scores.loc[result.scores["method"] == method, score or result.score_names[0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scoring", "peer", "sign"),
     [
@@ -126,6 +127,7 @@ def test_a_minority_smaller_than_the_folds_is_scored_on_pooled_predictions():
     assert result.datasets["minority_class"].tolist() == ["few"]
 
 
+@pytest.mark.slow
 def test_regressors_get_their_own_folds_scores_and_tuning(tmp_path):
     methods = {
         "mean": DummyRegressor,

@@ -69,6 +69,7 @@ def test_every_method(scale):
     check(*tied_data(), EVERY_METHOD, steps=steps, scale=scale)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SPLITTERS)
 @pytest.mark.parametrize("scale", [None, "minmax"])
 def test_any_splits(name, scale):
@@ -229,6 +230,7 @@ def test_supervised_scaling_sees_training_labels_only():
     check(*smooth_data(), FEW, steps=[SelectKBest(k=2)], scale=SelectKBest(k=2))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
 @pytest.mark.parametrize("impute", ["mean", "median", KNNImputer()], ids=str)
 def test_imputation(impute):
@@ -288,6 +290,7 @@ def test_instances_run_as_given():
     check_instances(*tied_data(), estimators, n_neighbors=20, metric="chebyshev")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [None, "minmax"])
 def test_threads_and_cache_change_nothing(scale):
     data = smooth_data(n_rows=5200)  # enough for folds, and parts of folds, to go to threads

@@ -80,6 +80,7 @@ def test_a_pooled_score_has_no_test_and_is_ranked_and_saved(tmp_path):
     assert np.isnan(result.bayesian_test("dummy", "knn", dataset="rare").p_better)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_auto_tunes_on_pooled_inner_predictions(seed):
     X, y = rare_class((50, 4), seed)

@@ -46,6 +46,7 @@ def assert_same_choices(result, grid, X, y):
         assert {name: choice[name] for name in expected} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GRIDS)
 def test_grid_search_equals_the_nested_run(name):
     X, y = tied_data()

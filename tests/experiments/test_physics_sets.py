@@ -112,6 +112,7 @@ def test_every_row_of_every_file_is_equally_likely(tmp_path, small_chunks):
     assert stats.chisquare(times_drawn).pvalue > 0.05
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(physics_sets, "CHUNK_ROWS", 500)
     block = write(tmp_path / "block.csv.gz", random_rows(500, 28), number="%.3f").read_bytes()

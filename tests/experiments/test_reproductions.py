@@ -76,6 +76,7 @@ def test_a_whole_set_is_scored_once_and_timed_as_often_as_a_sample(
     assert records["first"].is_unique
 
 
+@pytest.mark.slow
 def test_growth_is_the_exponent_of_the_median_time(tmp_path):
     records = pd.DataFrame(
         {"dataset": "d", "size": n * 5 // 4, "train": n, "draw": draw, "method": "A1"}

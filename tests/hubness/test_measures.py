@@ -63,6 +63,7 @@ def test_lists_that_hold_everything_leave_nothing_to_chance(n_queries):
     assert lists.weighted_skewness(np.ones((7, k))) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["one set", "queries", "uneven groups", "grouped queries"])
 def test_chance_values_match_simulated_lists(layout):
     rng = np.random.default_rng(0)

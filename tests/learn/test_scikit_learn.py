@@ -70,6 +70,7 @@ def test_knn_equals_scikit_learns(power, weights):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_frames_text_labels_and_sparse_or_integer_rows_change_nothing(name):
     X, y, queries = sample(1)

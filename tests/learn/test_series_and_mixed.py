@@ -52,6 +52,7 @@ UNLABELLED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "ragged channels", "heom", "gower", "hvdm"])
 def test_estimators_agree_with_precomputed_distances(kind):
     X, name = sample(kind)
@@ -68,6 +69,7 @@ def test_estimators_agree_with_precomputed_distances(kind):
         np.testing.assert_allclose(*results, rtol=1e-12, err_msg=repr(estimator))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SERIES)
 def test_compare_equals_cross_val_score(kind):
     X, metric = sample(kind)[0], hk.DTW(2)

@@ -47,6 +47,7 @@ def one_hot(graph, y):
     return np.eye(y.max() + 1, dtype=int)[y]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Damped, DampedWithFewKeywords])
 def test_a_subclass_with_its_own_parameter_is_a_whole_estimator(kind):
     X, y, queries = sample(1)

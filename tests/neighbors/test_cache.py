@@ -209,6 +209,7 @@ hk.neighbor_graph(np.load(sys.argv[1]), 5, cache=sys.argv[2])
 """
 
 
+@pytest.mark.slow
 def test_a_killed_search_continues_from_its_finished_blocks(tmp_path, searched, monkeypatch):
     np.save(tmp_path / "rows.npy", rows(4, 500))
     command = [sys.executable, "-c", STALLING_SEARCH, tmp_path / "rows.npy", tmp_path / "cache"]

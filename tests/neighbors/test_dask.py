@@ -18,6 +18,7 @@ pytestmark = pytest.mark.xdist_group("dask")
 X = np.random.default_rng(0).integers(1, 4, (900, 7)) / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "job",
     [

@@ -211,6 +211,7 @@ def test_items_that_are_rescaled_in_place_are_prepared_again():
     assert_lists(index.search(queries), sorted_sums(X, queries, "manhattan", 0, 10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [*NARROW, np.uint8, np.int16])
 @pytest.mark.parametrize(
     ("shape", "metrics"),
@@ -235,6 +236,7 @@ def test_every_finite_float16_is_read_exactly():
         assert_same_graph(graph, hk.neighbor_graph(X.astype(float), 250, queries=[[-1e5] * 9]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", NARROW)
 @pytest.mark.parametrize("metric", ["manhattan", "chebyshev", "cosine", "euclidean"])
 def test_narrow_rows_are_not_copied_to_float64(metric, dtype):

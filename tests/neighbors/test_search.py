@@ -100,6 +100,7 @@ def test_rows_of_one_group_are_not_neighbours():
     np.testing.assert_array_equal(asked.indices, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", KERNEL_METRICS)
 @pytest.mark.parametrize("groups", [None, np.arange(70) // 25])
 def test_shards_of_any_layout_give_the_same_bits(metric, groups, monkeypatch, tmp_path):

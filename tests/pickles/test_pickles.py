@@ -62,6 +62,7 @@ def test_a_released_result_still_reports(name):
     assert result.render("json").startswith("{")
 
 
+@pytest.mark.slow
 def test_a_released_pickle_opens_in_a_process_that_has_not_imported_hubkit():
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).classes_)"
 

@@ -12,6 +12,7 @@ from tests.reduction import naive
 from tests.reduction.samples import NAMES, points, tied_points
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::hubkit.HubkitWarning", "ignore:Skipping check")
 @pytest.mark.parametrize(
     "estimator",

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -29,13 +30,17 @@ def package_of(module):
     return module.partition(".")[2].partition(".")[0]
 
 
+@cache
+def nodes(source):
+    return list(ast.walk(ast.parse(source)))
+
+
 def imports(sources):
     """Each (importer, module, name) within hubkit, but for a result's late import of report."""
     for importer, source in sources.items():
-        tree = ast.parse(source)
-        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        functions = [node for node in nodes(source) if isinstance(node, ast.FunctionDef)]
         late = {node for function in functions for node in ast.walk(function)}
-        for node in ast.walk(tree):
+        for node in nodes(source):
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{importer} has a relative import"
                 found = [(node.module, alias.name) for alias in node.names]
@@ -88,7 +93,7 @@ def private_attributes(sources):
     """
     owners, uses = defaultdict(set), []
     for module, source in sources.items():
-        for node in ast.walk(ast.parse(source)):
+        for node in nodes(source):
             match node:
                 case (
                     ast.FunctionDef(name=name)
@@ -115,7 +120,7 @@ def flags_in_the_library(sources):
         (module, flag)
         for module, source in sources.items()
         if package_of(module) != "cli"
-        for node in ast.walk(ast.parse(source))
+        for node in nodes(source)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         for flag in re.findall(r"(?<![\w-])(?:--[a-z][\w-]*|-[kjoq]\b)", node.value)
         if (module, flag) != ("hubkit.datasets.columns._label", "--label")  # a guess must offer it
@@ -173,6 +178,7 @@ def _with_neighbors(module, line):
     return neighbors | {module: f"{SOURCES[module]}\n{line}"}
 
 
+@pytest.mark.slow
 def test_importing_loads_no_plotting_approximate_or_cluster_library():
     code = f"import sys, hubkit, hubkit.cli; print([m for m in {HEAVY} if m in sys.modules])"
 

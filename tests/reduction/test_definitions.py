@@ -65,6 +65,7 @@ def test_other_metrics(name, metric):
         check(name, points(20), metric=metric, queries=points(5, seed=1), **bank)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [8, 15, None])
 @pytest.mark.parametrize("name", NAMES)
 def test_groups_of_uneven_size(name, depth):

@@ -85,6 +85,7 @@ def test_layout_and_type_change_nothing(name, tmp_path):
             assert_same_graph(reducer.neighbor_graph(5, other(queries)), expected, rtol=1e-12)
 
 
+@pytest.mark.slow
 @every_reducer
 def test_threads_and_blocks_change_no_bit(name):
     X = points(1500)

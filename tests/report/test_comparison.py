@@ -112,6 +112,7 @@ def test_json_has_null_for_a_test_that_was_not_made(made_up):
     assert record["rankings"][0]["mean_ranks"] == {"hiknn": 1.75, "whiknn": 2.0, "knn": 2.25}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [50, 80, 120])
 def test_tables_fit_the_terminal_and_lose_no_number(made_up, columns, monkeypatch):
     def numbers():
@@ -141,6 +142,7 @@ def test_a_bad_option_is_refused(made_up, options, message):
         made_up.render(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keywords",
     [

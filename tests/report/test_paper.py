@@ -112,6 +112,7 @@ def test_tables_fit_an_article_with_the_packages_that_they_name(size, tmp_path):
     assert tables[0].count(r"\begin{tabular}") == 1
 
 
+@pytest.mark.slow
 def test_figures_are_written_as_pdf(made_up, tmp_path, capsys):
     made_up.save(tmp_path / "run.json")
 

@@ -34,6 +34,7 @@ def run(code, **variables):
     return variables
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keywords",
     [
@@ -101,6 +102,7 @@ def test_a_comparison_of_version_1_shows_its_settings(tmp_path):
     assert "hiknn: HIKNNClassifier" in text
 
 
+@pytest.mark.slow
 def test_the_call_repeats_an_analysis(tmp_path):
     options = {"metric": hk.Minkowski(3), "reduction": hk.NICDM(4), "n_neighbors": 6}
     analysis = hk.analyze(WINE.X, WINE.y, groups=GROUPS, **options)

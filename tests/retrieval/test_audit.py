@@ -293,6 +293,7 @@ def test_the_interval_of_overlap_covers_the_truth():
     assert 0.88 <= covered / 200 <= 0.995
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [False, True])
 @pytest.mark.parametrize(
     ("name", "metric"),

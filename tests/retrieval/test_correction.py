@@ -73,6 +73,7 @@ def test_without_a_bank_a_new_item_is_measured_against_all_the_old():
     assert_allclose(fix.offsets(ADDED), expected, atol=1e-12)
 
 
+@pytest.mark.slow
 @every_method
 @pytest.mark.parametrize("space", SPACES)
 @pytest.mark.parametrize("metric", ["cosine", "inner_product"])

@@ -83,6 +83,7 @@ def test_the_byte_bound_holds(kind):
     assert (reach + 1e-9 >= sads.sum(axis=2) - asked.errors[:, None] - items.errors).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["normal", "binary", "pixels", "offset", "tiny", "huge", "one outlier", "lognormal"]
 )

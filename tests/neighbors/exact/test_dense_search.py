@@ -51,6 +51,7 @@ def methods_used(monkeypatch):
     return used
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "shape", "metric", "expected"),
     [
@@ -71,6 +72,7 @@ def test_each_job_goes_to_its_method(kind, shape, metric, expected, methods_used
     assert methods_used == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_queries_that_the_screen_leaves_are_still_answered(kind):
     assert_exact(make(kind, (4200, 17)), 5)
@@ -162,6 +164,7 @@ def test_ctrl_c_abandons_the_remaining_tasks(n_jobs, monkeypatch):
     assert len(calls) < 30000 / _byte_screen.TASK_QUERIES / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "width"), [("normal", 28), ("normal", 3), ("all equal", 20)])
 def test_memory_stays_near_the_size_of_the_input(kind, width):
     X = make(kind, (30000, width))

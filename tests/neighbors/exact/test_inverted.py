@@ -49,6 +49,7 @@ def check(items, queries, k, metric, tags=None, n_threads=1, convert=sparse.csr_
     assert_same_bits(found, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("name", VALUES)
 def test_hard_data_gives_the_bits_of_dense_search(name, metric):

@@ -136,6 +136,7 @@ def test_far_queries(metric, distance, coarse):
     check(X + distance, X[:40], 7, metric, coarse)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_items", [2, 31, 32, 33, 257, 530])
 @pytest.mark.parametrize("width", [1, 2, 801])
 def test_any_shape_and_k(n_items, width, coarse):
@@ -171,6 +172,7 @@ def test_groups_are_skipped(name, n_groups, coarse):
     check(X, None, 9, "cosine", coarse, (np.full(300, -1), tags))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_threads", [1, 3])
 @pytest.mark.parametrize("name", ["normal", "clusters", "shell"])
 def test_cutting_the_work_up_changes_nothing(name, n_threads, coarse, monkeypatch):
@@ -243,6 +245,7 @@ OFFSETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("name", ["normal", "tenths", "copies", "clusters"])
 def test_offsets_rank_every_item_by_the_sum(name, metric, coarse):
@@ -329,6 +332,7 @@ def test_the_trial_chooses_what_pays(
     assert_same_bits([part[:5] for part in found], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "share"), [(np.float32, 1), (np.float16, 1), (np.int8, 1.5)])
 def test_a_search_holds_about_the_size_of_its_input(dtype, share, monkeypatch):
     monkeypatch.setattr(_trial, "SPARE_BYTES", 0)

@@ -18,6 +18,7 @@ def definition(metric, query, X):
     return 0.0 - lane_sums(query * X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["manhattan", "euclidean", "inner_product"])
 @pytest.mark.parametrize("seed", range(12))
 def test_any_mixture_gives_the_bits_of_the_definition(seed, metric):
