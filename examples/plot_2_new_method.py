@@ -67,7 +67,7 @@ print(result.render("latex", table="means", control="damped", deviations=True))
 # %%
 # The answer
 # ----------
-# Not on this evidence. By mean rank our method is ahead of plain kNN alone, and none of its four
+# Not on this evidence. By mean rank our method is ahead of only plain kNN, and none of its four
 # differences is significant. Eight data sets give the test little power, so that does not show the
 # methods to be equal either.
 figure, ax = plt.subplots(figsize=(7, 3), layout="constrained")

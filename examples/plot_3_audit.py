@@ -31,8 +31,8 @@ truth = np.arange(len(items))
 # %%
 # The audit
 # ---------
-# It tunes each correction on some of the queries, and measures it on others. Without
-# ``reductions`` it tries more of them.
+# It fits each correction on some of the queries, chooses on others, and measures on the rest.
+# Without ``reductions`` it tries more corrections, and tunes their parameters.
 audit = hk.audit(items, queries, truth=truth, reductions=["csls", "nnn", "inverted_softmax"])
 print(audit.severity, "hubness, with", len(audit.hubs), "hubs")
 trials = audit.trials.set_index("reduction")
@@ -68,8 +68,8 @@ print(f"hubness went from {before.severity} to {after.severity}, and recall chan
 # ----------
 # A few items lay in the direction that all queries share. With the correction they stop crowding
 # the lists (left), and the right item comes back more often (right), by a margin inside the
-# interval that the audit gave. ``hubkit audit --baseline FILE --fail-on worse`` can watch for a
-# relapse in CI.
+# audit's interval, ``recall_low`` to ``recall_high``. In CI,
+# ``hubkit audit --baseline FILE --fail-on worse`` can watch for a relapse.
 figure, (left, right) = plt.subplots(
     1, 2, figsize=(8, 3.4), width_ratios=(5, 2), layout="constrained"
 )

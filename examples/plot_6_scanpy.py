@@ -63,7 +63,7 @@ print(means.round(3))
 # ----------
 # **Less hubness need not mean better clusters, and here it does not.** NICDM removes most of the
 # skewness. But its clusters agree no better with the types at scanpy's default resolution of 1,
-# and the best agreement at any resolution is the plain graph's. NICDM is ahead at some resolutions,
+# and the highest agreement of all is the plain graph's. NICDM is ahead at some resolutions,
 # and the resolution matters more than the graph. The types are themselves estimates, from each
 # cell's likeness to purified populations. The maps are coloured by cluster, at resolution 1.
 figure, axes = plt.subplot_mosaic(
