@@ -6,7 +6,7 @@ PYTEST := -m pytest -q -n auto --maxprocesses 8
 .PHONY: demo test test-slow test-floors lint docs check-install check-wheels
 
 demo: $(VENV)/installed
-	$(BIN)/hubkit compare wine breast_cancer digits -k 10 --scale minmax --no-cache
+	$(BIN)/hubkit compare wine breast_cancer digits -k 10 --scale minmax --ties random --no-cache
 
 test: $(VENV)/installed-dev
 	$(BIN)/python $(PYTEST) -m "not slow"
