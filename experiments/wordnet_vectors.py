@@ -2,7 +2,7 @@
 
     python -m experiments.wordnet_vectors /usr/share/wordnet/data.noun DIR/embeddings
 
-It needs onnxruntime, tokenizers and huggingface_hub, and downloads the model.
+It needs `pip install onnxruntime "tokenizers>=1" huggingface_hub`, and downloads the model.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 32
@@ -23,10 +23,10 @@ MOST_TOKENS = 32
 def embed(texts: list[str]) -> NDArray[np.float32]:
     """The mean of each text's token vectors, scaled to length 1."""
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(MOST_TOKENS)
     model = InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
-    tokens = [encoded.ids for encoded in tokenizer.encode_batch(texts)]
+    tokens = [encoded.ids for encoded in tokenizer.compile().encode_batch(texts)]
     by_length = defaultdict(list)  # batches of one length need no padding
     for row, listed in enumerate(tokens):
         by_length[len(listed)].append(row)
