@@ -24,7 +24,9 @@ from hubkit.neighbors._vectors import (
     call,
     constant,
     extent,
+    inlined_kernel,
     load,
+    outer_kernel,
     shuffle,
     splat,
     unpack,
@@ -139,7 +141,7 @@ def cosine_from_dots(product: float, square_a: float, square_b: float) -> float:
     return min(max(1.0 - product / norms, 0.0), 2.0)
 
 
-@kernel
+@outer_kernel
 def chebyshev(A: NDArray[Any], i: int, B: NDArray[Any], j: int) -> float:
     largest = 0.0
     for feature in range(A.shape[1]):
@@ -147,7 +149,7 @@ def chebyshev(A: NDArray[Any], i: int, B: NDArray[Any], j: int) -> float:
     return largest
 
 
-@kernel
+@outer_kernel
 def minkowski(A: NDArray[Any], i: int, B: NDArray[Any], j: int, p: float) -> float:
     """Summed in feature order, since the powers cost far more than the additions."""
     total = 0.0
@@ -164,7 +166,7 @@ def minkowski(A: NDArray[Any], i: int, B: NDArray[Any], j: int, p: float) -> flo
     return unit * total ** (1.0 / p)
 
 
-@kernel
+@inlined_kernel
 def distance(kind: int, p: float, A: NDArray[Any], i: int, B: NDArray[Any], j: int) -> float:
     """The distance from row i of A to row j of B under a `Metric`'s `kind` and `power`."""
     if kind == MANHATTAN:
@@ -180,7 +182,7 @@ def distance(kind: int, p: float, A: NDArray[Any], i: int, B: NDArray[Any], j: i
     return minkowski(A, i, B, j, p)
 
 
-@kernel
+@outer_kernel
 def measure_candidates(
     kind: int,
     p: float,
