@@ -135,7 +135,7 @@ def _min_max_scaled(X: NDArray[Any], extremes: NDArray[Any], drops_noise: bool) 
     return scaled, weights
 
 
-@kernel
+@kernel(_nrt=False)  # it allocates nothing, and counting references is slow
 def _remeasure(
     kind: int,
     features: Floats,

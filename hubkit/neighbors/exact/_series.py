@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from hubkit._core import Floats, Integers, blocks, kernel, run_tasks
 from hubkit.neighbors._rows import BLOCK_VALUES, read_only
-from hubkit.neighbors._vectors import inlined_kernel
+from hubkit.neighbors._vectors import inlined_kernel, outer_kernel
 from hubkit.neighbors.exact._brute import NeighborLists
 from hubkit.neighbors.exact._lists import empty_lists
 from hubkit.neighbors.metrics._warping import (
@@ -95,7 +95,7 @@ def _envelopes(rows: Floats, warping: Warping) -> Floats:
     return read_only(envelopes)
 
 
-@kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
+@kernel(_nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nnan", "nsz"})
 def _outside(values: Floats, low: Floats, high: Floats, power: float) -> float:
     """The cost of moving each value into its range."""
     total = 0.0
@@ -112,7 +112,7 @@ def _outside(values: Floats, low: Floats, high: Floats, power: float) -> float:
     return total
 
 
-@kernel
+@outer_kernel
 def _bound(
     warping: Warping,
     queries: Floats,
@@ -152,7 +152,7 @@ def _as_total(distance: float, power: float, margin: float) -> float:
     return (distance * distance if power == 2 else distance**power) * margin + 1e-300
 
 
-@kernel
+@outer_kernel
 def _measure_near(
     warping: Warping,
     queries: Floats,
@@ -190,7 +190,7 @@ def _measure_near(
                     nearest[rank] = distance
 
 
-@kernel
+@outer_kernel
 def _keep(
     measured: Floats, start: int, is_self: bool, indices: Integers, distances: Floats
 ) -> None:

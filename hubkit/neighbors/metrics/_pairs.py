@@ -197,7 +197,7 @@ def measure_candidates(
             out[query, at] = distance(kind, p, queries, query, items, candidates[query, at])
 
 
-@kernel
+@inlined_kernel
 def four_distances(
     kind: int, X: NDArray[Any], row: int, items: tuple[int, ...]
 ) -> tuple[float, ...]:
