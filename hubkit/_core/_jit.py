@@ -13,7 +13,7 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ _module_hashes = {__name__: xxhash.xxh3_128_hexdigest(Path(__file__).read_bytes(
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile lazily and without the GIL. `options` go to `numba.njit`."""
     if function is None:
-        return lambda function: kernel(function, **options)
+        return partial(kernel, **options)  # which takes further options
     _register(function)
     dispatcher: Any = njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher._cache = _KernelCache(function)

@@ -18,7 +18,7 @@ from hubkit.neighbors._rows import (
     values_per_row,
     with_repeats_summed,
 )
-from hubkit.neighbors._vectors import aligned_empty
+from hubkit.neighbors._vectors import aligned_empty, outer_kernel
 from hubkit.neighbors._vocabulary import Vocabulary, is_wide
 from hubkit.neighbors.backends._base import Backend
 from hubkit.neighbors.backends._dask import DaskExact
@@ -90,6 +90,7 @@ __all__ = [
     "needs_no_copy",
     "neighbor_graph",
     "order_ties",
+    "outer_kernel",
     "own_columns",
     "query_keys",
     "read_only",

@@ -18,11 +18,18 @@ from sklearn.base import clone
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import check_array
 
-from hubkit._core import Floats, Integers, blocks, kernel, run_tasks, thread_count, varies
+from hubkit._core import Floats, Integers, blocks, run_tasks, thread_count, varies
 from hubkit.evaluation.folds._drawn import shared_graph
 from hubkit.evaluation.folds._filtering import FoldLists, filter_lists
 from hubkit.evaluation.folds._fold import Fold, take_rows
-from hubkit.neighbors import Screens, aligned_empty, four_distances, read_only, resolve_metric
+from hubkit.neighbors import (
+    Screens,
+    aligned_empty,
+    four_distances,
+    outer_kernel,
+    read_only,
+    resolve_metric,
+)
 from hubkit.preprocessing import DeviationScaler, RangeScaler
 from hubkit.search import SearchSpec
 
@@ -135,7 +142,7 @@ def _min_max_scaled(X: NDArray[Any], extremes: NDArray[Any], drops_noise: bool) 
     return scaled, weights
 
 
-@kernel(_nrt=False)  # it allocates nothing, and counting references is slow
+@outer_kernel
 def _remeasure(
     kind: int,
     features: Floats,

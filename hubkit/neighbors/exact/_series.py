@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from hubkit._core import Floats, Integers, blocks, kernel, run_tasks
+from hubkit._core import Floats, Integers, blocks, run_tasks
 from hubkit.neighbors._rows import BLOCK_VALUES, read_only
 from hubkit.neighbors._vectors import inlined_kernel, outer_kernel
 from hubkit.neighbors.exact._brute import NeighborLists
@@ -95,7 +95,7 @@ def _envelopes(rows: Floats, warping: Warping) -> Floats:
     return read_only(envelopes)
 
 
-@kernel(_nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nnan", "nsz"})
+@inlined_kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
 def _outside(values: Floats, low: Floats, high: Floats, power: float) -> float:
     """The cost of moving each value into its range."""
     total = 0.0

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import kernel, run_tasks
+from hubkit._core import run_tasks
 from hubkit.neighbors._rows import read_only, row_blocks
-from hubkit.neighbors._vectors import outer_kernel, round_up
+from hubkit.neighbors._vectors import inlined_kernel, outer_kernel, round_up
 
 N_SAMPLES, LARGEST_SAMPLE = 5, 256
 # Spans, in mean differences between two rows' values. Past the first, rounding hides most of what
@@ -126,7 +126,7 @@ def _enclose(
 
 # Reassociation lets the two sums be vectorised. It may also regroup their terms, so those are
 # computed in `_level`, which is compiled strictly.
-@kernel(_nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc"})
+@outer_kernel(fastmath={"reassoc"})
 def _round(
     rows: NDArray[np.float64],
     minimum: NDArray[np.float64],
@@ -147,7 +147,7 @@ def _round(
         errors[row], overshoots[row] = error, overshoot
 
 
-@kernel(fastmath=False, forceinline=True, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@inlined_kernel(fastmath=False)
 def _level(
     value: float, minimum: float, maximum: float, low: float, scale: float
 ) -> tuple[np.int32, float, float]:

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubkit._core import Floats, kernel
+from hubkit._core import Floats
+from hubkit.neighbors._vectors import outer_kernel
 from hubkit.neighbors.exact.products._multiply import (
     INT16,
     PANEL,
@@ -108,7 +109,7 @@ class Bytes(Sketch):
 _IN_SECOND_HALF = np.tile(np.array([0, 0, 1, 1], np.float32), RUN)
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True, fastmath=True)
+@outer_kernel(fastmath=True)
 def _round_to_bytes(
     codes: NDArray[np.int16],
     limits: tuple[float, float, float],
