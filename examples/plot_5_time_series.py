@@ -36,10 +36,9 @@ for _ in range(10):
 # ``metric="dtw"`` lets a step move by a tenth of the length. Bad hubness is the share of neighbours
 # that are of another class. The skewness of 150 series varies much by chance, so we take ten draws.
 metrics = {"Euclidean": "euclidean", "DTW": "dtw"}
+analyses = {name: [hk.analyze(X, y, metric=metrics[name]) for X in draws] for name in metrics}
 measures = pd.DataFrame(
-    {"metric": name, **hk.analyze(X, y, metric=metric).measures}
-    for name, metric in metrics.items()
-    for X in draws
+    {"metric": name, **analysis.measures} for name in metrics for analysis in analyses[name]
 ).groupby("metric", sort=False)[["skewness", "bad_hubness"]]
 print(measures.agg(["mean", "min", "max"]).round(2))
 
@@ -70,8 +69,8 @@ top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
 for shape, ax in zip(np.unique(y), top.subplots(1, 3, sharey=True), strict=True):
     ax.plot(X[y == shape][:2].T, linewidth=0.8)
     ax.set_title(f"two {shape}s")
-for (name, metric), ax in zip(metrics.items(), bottom.subplots(1, 2), strict=True):
-    hk.plots.class_to_class(hk.analyze(X, y, metric=metric), ax=ax)
+for name, ax in zip(metrics, bottom.subplots(1, 2), strict=True):
+    hk.plots.class_to_class(analyses[name][0], ax=ax)
     ax.set_title(name)
 plt.show()
 
