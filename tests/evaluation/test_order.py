@@ -259,3 +259,13 @@ def test_data_without_ties_is_searched_once(searches):
     result = hk.compare((X, y > 0), ["knn", "hiknn"], n_splits=3, n_repeats=1)
 
     assert len(searches) == 1 and result.reordered_scores is None
+
+
+def test_wine_draws_no_warning():
+    assert not warns(hk.compare("wine"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["vowel", "mfeat-factors"])
+def test_real_sets_with_few_ties_draw_no_warning(shared, name):
+    assert not warns(hk.compare(hk.load(shared / f"data/uci/{name}.csv.gz")))
